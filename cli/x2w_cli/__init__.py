@@ -1,0 +1,1 @@
+"""The four commands: options, wiring, progress and error display."""

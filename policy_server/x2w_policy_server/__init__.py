@@ -1,0 +1,1 @@
+"""The XR-2 model, its checkpoints and its gRPC server."""

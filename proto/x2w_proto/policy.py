@@ -1,0 +1,39 @@
+"""A policy as the rest of the system sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from x2w_proto.arrays import Array
+from x2w_proto.contract import Contract
+from x2w_proto.errors import ContractError
+
+MAX_PROMPT_BYTES = 512
+
+
+@dataclass(frozen=True)
+class ChunkRequest:
+    """All that a policy may know."""
+
+    images: Mapping[str, bytes]
+    """From `prepare_image`, by camera name."""
+    state: Array
+    prompt: str
+    prefix: Array
+    """The chunk's first rows, which the robot has committed to. No rows from standstill."""
+    noise_seed: int
+
+
+class Policy(Protocol):
+    @property
+    def contract(self) -> Contract: ...
+
+    def infer(self, request: ChunkRequest) -> Array:
+        """`contract.horizon` absolute actions, beginning with the prefix. Row i is for the observation's tick + i."""
+        ...
+
+
+def require_prompt(prompt: str) -> None:
+    size = len(prompt.encode())
+    if size > MAX_PROMPT_BYTES:
+        raise ContractError(f"the prompt has {size} bytes, and the limit is {MAX_PROMPT_BYTES}. Shorten it.")

@@ -1,0 +1,1 @@
+"""The MuJoCo world, its tasks, scripted experts and the lockstep harness."""
