@@ -1,0 +1,102 @@
+"""Finds a checkpoint and reads its description. Nothing here imports torch."""
+
+import json
+import re
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from x2w_policy_server.config import ModelConfig
+from x2w_policy_server.statistics import Statistics
+from x2w_proto.contract import Contract
+from x2w_proto.errors import InputError
+from x2w_proto.validation import describe
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "checkpoint.json"
+WEIGHTS_FILE = "model.safetensors"
+DEMO_FOLDER = Path(__file__).parent / "demo"
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+HUB_TIMEOUT_S = 5.0
+CHOICES = 'Give a folder that `x2w train` wrote, a Hugging Face model as OWNER/NAME, or "demo".'
+
+
+class Description(BaseModel):
+    """The contents of `checkpoint.json`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format_version: int
+    contract: Contract
+    model: ModelConfig
+    statistics: Statistics
+
+
+def resolve_checkpoint(name: str) -> Path:
+    """The folder meant by "demo", a path or a hub id, in that order. A hub model is downloaded."""
+    folder = DEMO_FOLDER if name == "demo" else Path(name).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{name} is a file, and a checkpoint is a folder.\n{CHOICES}")
+    if not folder.exists():
+        if not HUB_ID.fullmatch(name):
+            raise InputError(f"there is no checkpoint folder at {folder.absolute()}.\n{CHOICES}")
+        folder = _download(name)
+    for file in (DESCRIPTION_FILE, WEIGHTS_FILE):
+        if not (folder / file).is_file():
+            raise InputError(f"{name or folder} is not a checkpoint: it has no {file}.\n{CHOICES}")
+    return folder
+
+
+def _download(name: str) -> Path:
+    # Imported here because it is slow to load, and a local checkpoint doesn't need it.
+    from huggingface_hub import model_info, snapshot_download, try_to_load_from_cache
+
+    try:
+        model_info(name, timeout=HUB_TIMEOUT_S)  # the download itself would wait without limit on a silent network
+        return Path(snapshot_download(name, allow_patterns=[DESCRIPTION_FILE, WEIGHTS_FILE]))
+    except Exception as error:  # the hub's errors and its HTTP library's have no common base
+        downloaded_before = try_to_load_from_cache(name, DESCRIPTION_FILE)
+        if isinstance(downloaded_before, str):
+            return Path(downloaded_before).parent
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{name} is neither a folder ({Path(name).absolute()} does not exist) nor a model that the "
+            f"Hugging Face hub could supply ({cause}).\n{CHOICES}"
+        ) from error
+
+
+def damaged(path: Path, problem: str) -> InputError:
+    return InputError(f"{path} can't be used: {problem.rstrip('.')}.\nCopy the checkpoint again, or use another.")
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / DESCRIPTION_FILE
+    try:
+        fields = json.loads(path.read_bytes())
+    except OSError as error:
+        raise damaged(path, str(error.strerror)) from error
+    except ValueError as error:
+        raise damaged(path, f"it is not JSON ({error})") from error
+
+    # The version comes first, because a newer format would otherwise be reported as a malformed one.
+    version = fields.get("format_version") if isinstance(fields, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this installation reads version {FORMAT_VERSION}.\n"
+            "Upgrade x2w-runtime."
+        )
+    if version != FORMAT_VERSION:
+        raise damaged(path, f"its format_version should be {FORMAT_VERSION}")
+    try:
+        description = Description.model_validate(fields)
+        description.model.require_fit(description.contract)
+        description.statistics.require_fit(description.contract)
+    except ValidationError as error:
+        raise damaged(path, describe(error)) from error
+    except InputError as error:
+        raise damaged(path, str(error)) from error
+    return description
+
+
+def read_contract(folder: Path) -> Contract:
+    return read_description(folder).contract

@@ -1,0 +1,61 @@
+"""Flow matching with a prefix. The path is x_t = (1 − t) noise + t chunk, so t = 0 is noise and t = 1 is clean.
+
+Chunks are normalised, and shaped batch × draws × horizon × columns. Each row has one of the expert's flags.
+"""
+
+import torch
+from torch import Tensor
+
+from x2w_policy_server.action_expert import HIDDEN_ROW, OPEN_ROW, PREFIX_ROW, ActionExpert, Context
+from x2w_policy_server.config import ModelConfig
+from x2w_policy_server.normalisation import INPUT_LIMIT
+
+
+def draw_times(shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
+    """Beta(1, 1.5), by its inverse distribution function. Most of the mass is at high noise."""
+    return 1 - torch.rand(shape, generator=generator) ** (2 / 3)
+
+
+def row_flags(delays: Tensor, hidden_rows: Tensor, horizon: int) -> Tensor:
+    """The first `delays` rows are the prefix, and the first `hidden_rows` of those are withheld."""
+    rows = torch.arange(horizon, device=delays.device)
+    prefix = torch.where(rows < hidden_rows[..., None], HIDDEN_ROW, PREFIX_ROW)
+    return torch.where(rows < delays[..., None], prefix, OPEN_ROW)
+
+
+def _with_prefix(noisy: Tensor, chunk: Tensor, flags: Tensor) -> Tensor:
+    shown = torch.where(flags[..., None] == PREFIX_ROW, chunk.clamp(-INPUT_LIMIT, INPUT_LIMIT), 0.0)
+    return torch.where(flags[..., None] == OPEN_ROW, noisy, shown)
+
+
+def flow_loss(
+    expert: ActionExpert,
+    config: ModelConfig,
+    context: Context,
+    chunk: Tensor,
+    flags: Tensor,
+    noise: Tensor,
+    times: Tensor,
+) -> Tensor:
+    """The mean squared error over the open rows. `times` is batch × draws."""
+    noisy = torch.lerp(noise, chunk, times[..., None, None])
+    rows = _with_prefix(noisy, chunk, flags)
+    output = expert(context, rows, flags, expert.adaln(times), expert.adaln(times.new_ones(())))
+    target = chunk if config.head == "clean" else chunk - noise
+    is_open = flags == OPEN_ROW
+    return ((output - target).square().mean(dim=-1) * is_open).sum() / is_open.sum()
+
+
+def integrate(
+    expert: ActionExpert, config: ModelConfig, context: Context, prefix: Tensor, flags: Tensor, noise: Tensor
+) -> Tensor:
+    """Euler steps from noise to a chunk, of which only the open rows mean anything. `prefix` is a whole chunk."""
+    steps = config.euler_steps
+    adaln = expert.adaln(torch.linspace(0, 1, steps + 1, device=noise.device))
+    rows = noise
+    for step in range(steps):
+        rows = _with_prefix(rows, prefix, flags)
+        output = expert(context, rows, flags, adaln[step], adaln[steps])
+        velocity = (output - rows) / (1 - step / steps) if config.head == "clean" else output
+        rows = rows + velocity / steps
+    return rows
