@@ -1,0 +1,154 @@
+"""`meta/info.json`: the features, the totals and the path templates."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+
+from x2w_episodes import layout, video
+from x2w_episodes.layout import ACTION, CAMERA_PREFIX, INFO_PATH, STATE
+from x2w_episodes.rows import COUNTERS
+from x2w_episodes.schema import Schema
+from x2w_proto.contract import CameraSpec
+from x2w_proto.errors import InputError
+from x2w_proto.validation import describe
+
+LEROBOT_VERSION = "v3.0"
+FORMAT_VERSION = 1
+
+# `str.format` can reach attributes and pad without bound, so a template may hold these fields and no others.
+_NUMBER_FIELD = r"\{(chunk|file)_index(:0?\d?d)?\}"
+DataTemplate = Annotated[str, Field(pattern=r"^([^{}]|" + _NUMBER_FIELD + r")+$")]
+VideoTemplate = Annotated[str, Field(pattern=r"^([^{}]|\{video_key\}|" + _NUMBER_FIELD + r")+$")]
+
+
+class Feature(BaseModel):
+    dtype: str
+    shape: tuple[PositiveInt, ...]
+    names: Any = None
+    info: dict[str, Any] | None = {}
+
+
+class Info(BaseModel):
+    codebase_version: str
+    x2w_format_version: int | None = None
+    """LeRobot drops this key when it rewrites the file, so it also says that nothing else has appended."""
+    robot_type: str | None = None
+    fps: PositiveInt
+    total_episodes: NonNegativeInt = 0
+    total_frames: NonNegativeInt = 0
+    total_tasks: NonNegativeInt = 0
+    chunks_size: PositiveInt = layout.FILES_PER_CHUNK
+    splits: dict[str, str] = {}
+    data_path: DataTemplate = layout.DATA_PATH
+    video_path: VideoTemplate | None = layout.VIDEO_PATH
+    features: dict[str, Feature]
+
+    @model_validator(mode="after")
+    def _has_a_schema(self) -> Self:
+        for key, feature in self.features.items():
+            if feature.dtype == "image":
+                raise ValueError(f"{key} is stored as images, and only video is read. Convert it with LeRobot")
+        if self.video_keys() and self.video_path is None:
+            raise ValueError("there are videos but no video_path")
+        self.to_schema()
+        return self
+
+    def video_keys(self) -> dict[str, str]:
+        """The feature of each colour camera, by the camera's name."""
+        return {
+            key.removeprefix(CAMERA_PREFIX): key
+            for key, feature in self.features.items()
+            if feature.dtype == "video" and not (feature.info or {}).get("is_depth_map")
+        }
+
+    def to_schema(self) -> Schema:
+        cameras = tuple(self._camera(name, key) for name, key in self.video_keys().items())
+        return Schema(self.robot_type or "", self.fps, self._names(STATE), self._names(ACTION), cameras)
+
+    def to_json(self) -> bytes:
+        return self.model_dump_json(indent=2).encode()
+
+    def _names(self, key: str) -> tuple[str, ...]:
+        feature = self.features.get(key)
+        if feature is None or len(feature.shape) != 1:
+            raise ValueError(f"features must hold the vector {key}")
+        names, width = feature.names, feature.shape[0]
+        if names is None:
+            return tuple(f"{key}.{position}" for position in range(width))
+        if isinstance(names, dict) and all(isinstance(group, list) for group in names.values()):
+            names = [name for group in names.values() for name in group]  # such as {"motors": [...]}
+        if not isinstance(names, list) or len(names) != width or not all(isinstance(name, str) for name in names):
+            raise ValueError(f"{key} has {width} values, so its names must be a list of {width} strings")
+        return tuple(names)
+
+    def _camera(self, name: str, key: str) -> CameraSpec:
+        feature = self.features[key]
+        if len(feature.shape) != 3:
+            raise ValueError(f"{key} has the shape {feature.shape}, and a video has three axes")
+        channels_first = isinstance(feature.names, list) and feature.names[1:] == ["height", "width"]
+        height, width = feature.shape[1:] if channels_first else feature.shape[:2]
+        return CameraSpec(name=name, width=width, height=height)
+
+
+def new_info(schema: Schema) -> Info:
+    """The description of a dataset with no episodes yet."""
+    camera_names = [camera.name for camera in schema.cameras]
+    if len(set(camera_names)) < len(camera_names) or not all(re.fullmatch(r"[\w.-]+", name) for name in camera_names):
+        raise InputError(
+            f"Cameras named {camera_names} can't be recorded. "
+            "The names become folders, so they must differ and hold only letters, digits, '_', '.' and '-'."
+        )
+    features: dict[str, dict[str, Any]] = {
+        key: {"dtype": "float32", "shape": [len(names)], "names": list(names)}
+        for key, names in ((STATE, schema.state_names), (ACTION, schema.action_names))
+    }
+    for camera in schema.cameras:
+        features[CAMERA_PREFIX + camera.name] = {
+            "dtype": "video",
+            "shape": [camera.height, camera.width, 3],
+            "names": ["height", "width", "channels"],
+            "info": video.stream_info(camera, schema.fps),
+        }
+    features |= {key: {"dtype": dtype, "shape": [1], "names": None} for key, dtype in COUNTERS.items()}
+    try:
+        return Info.model_validate(
+            {
+                "codebase_version": LEROBOT_VERSION,
+                "x2w_format_version": FORMAT_VERSION,
+                "robot_type": schema.robot,
+                "fps": schema.fps,
+                "features": features,
+            }
+        )
+    except ValidationError as error:
+        raise InputError(f"The schema can't be recorded: {describe(error)}.") from error
+
+
+def read_info(root: Path) -> Info:
+    if not root.is_dir():
+        raise InputError(f"There is no dataset folder at {root}. Check the path, or make one with `x2w collect`.")
+    path = layout.inside(root, INFO_PATH)
+    try:
+        fields = json.loads(path.read_bytes())
+    except FileNotFoundError as error:
+        raise InputError(f"{root} is not a LeRobot dataset: it has no {INFO_PATH}. Check the path.") from error
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} can't be read as JSON: {error}.") from error
+    # Versions come first: another version's fields would otherwise be reported as malformed.
+    version = fields.get("codebase_version") if isinstance(fields, dict) else None
+    if version is None:
+        raise InputError(f"{path} is malformed: it has no codebase_version.")
+    if version != LEROBOT_VERSION:
+        raise InputError(f"{root} is a LeRobot {version} dataset, and only {LEROBOT_VERSION} is read. Convert it.")
+    if fields.get("x2w_format_version") not in (None, FORMAT_VERSION):
+        raise InputError(
+            f"{root} has recording format {fields['x2w_format_version']}, and this release knows {FORMAT_VERSION}. "
+            "Use the release of x2w-runtime that wrote it."
+        )
+    try:
+        return Info.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{path} is malformed: {describe(error)}.") from error

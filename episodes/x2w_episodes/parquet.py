@@ -1,0 +1,40 @@
+"""Parquet files to and from Arrow tables."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from x2w_proto.errors import InputError
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None, *, optional: Collection[str] = ()) -> pa.Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            table = file.read(columns, use_threads=False)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. Copy or download the dataset again.") from error
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise InputError(f"{path} is not a readable Parquet file: {error}") from error
+    present = set(table.column_names)
+    if missing := [column for column in columns or () if column not in present and column not in optional]:
+        raise InputError(f"{path} is malformed: it lacks the columns {', '.join(missing)}.")
+    return table
+
+
+def encode_table(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    # Dictionaries and column statistics take time to build, and gain nothing on a small file of floats.
+    pq.write_table(table, sink, use_dictionary=False, write_statistics=False)
+    return sink.getvalue().to_pybytes()
+
+
+def to_numpy(column: pa.ChunkedArray) -> NDArray[np.generic]:
+    """Every number of a column, however deeply its lists nest, in one flat array. A null becomes NaN."""
+    values = column.combine_chunks()
+    while pa.types.is_nested(values.type) and hasattr(values.type, "value_type"):
+        values = values.flatten()
+    return values.to_numpy(zero_copy_only=False)
