@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from x2w_episodes import layout, video
 from x2w_episodes.layout import ACTION, CAMERA_PREFIX, INFO_PATH, STATE
@@ -18,10 +18,18 @@ from x2w_proto.validation import describe
 LEROBOT_VERSION = "v3.0"
 FORMAT_VERSION = 1
 
-# `str.format` can reach attributes and pad without bound, so a template may hold these fields and no others.
-_NUMBER_FIELD = r"\{(chunk|file)_index(:0?\d?d)?\}"
-DataTemplate = Annotated[str, Field(pattern=r"^([^{}]|" + _NUMBER_FIELD + r")+$")]
-VideoTemplate = Annotated[str, Field(pattern=r"^([^{}]|\{video_key\}|" + _NUMBER_FIELD + r")+$")]
+
+def _template(*text_fields: str) -> AfterValidator:
+    """`str.format` can reach attributes and pad without bound, so a template may hold the known fields only."""
+    fields = "|".join([r"(chunk|file)_index(:0?[0-9]?d)?", *text_fields])
+
+    def check(template: str) -> str:
+        if not re.fullmatch(r"([^{}]|\{(" + fields + r")\})+", template):
+            allowed = ", ".join(["chunk_index", "file_index", *text_fields])
+            raise ValueError(f"the template {template!r} may hold only the fields {allowed}")
+        return template
+
+    return AfterValidator(check)
 
 
 class Feature(BaseModel):
@@ -42,8 +50,8 @@ class Info(BaseModel):
     total_tasks: NonNegativeInt = 0
     chunks_size: PositiveInt = layout.FILES_PER_CHUNK
     splits: dict[str, str] = {}
-    data_path: DataTemplate = layout.DATA_PATH
-    video_path: VideoTemplate | None = layout.VIDEO_PATH
+    data_path: Annotated[str, _template()] = layout.DATA_PATH
+    video_path: Annotated[str, _template("video_key")] | None = layout.VIDEO_PATH
     features: dict[str, Feature]
 
     @model_validator(mode="after")

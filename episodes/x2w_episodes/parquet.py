@@ -32,9 +32,13 @@ def encode_table(table: pa.Table) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
+def is_list(arrow_type: pa.DataType) -> bool:
+    return isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
 def to_numpy(column: pa.ChunkedArray) -> NDArray[np.generic]:
-    """Every number of a column, however deeply its lists nest, in one flat array. A null becomes NaN."""
+    """Every number of a column, however deeply its lists nest, in one flat array."""
     values = column.combine_chunks()
-    while pa.types.is_nested(values.type) and hasattr(values.type, "value_type"):
+    while is_list(values.type):
         values = values.flatten()
     return values.to_numpy(zero_copy_only=False)

@@ -12,7 +12,7 @@ from x2w_episodes import video
 from x2w_episodes.episode_table import EpisodeRecord, read_records
 from x2w_episodes.info import read_info
 from x2w_episodes.layout import ACTION, STATE, inside
-from x2w_episodes.parquet import read_table, to_numpy
+from x2w_episodes.parquet import is_list, read_table, to_numpy
 from x2w_episodes.tasks import read_tasks
 from x2w_proto.arrays import Image
 from x2w_proto.contract import CameraSpec
@@ -115,7 +115,9 @@ class Dataset:
 
 
 def _vectors(rows: pa.Table, key: str, width: int) -> NDArray[np.float32]:
-    values = to_numpy(rows[key]).astype(np.float32)
-    if values.size != len(rows) * width:
+    column = rows[key]
+    values = to_numpy(column).astype(np.float32)
+    ragged = is_list(column.type) and len(column.combine_chunks().value_lengths().unique()) > 1
+    if ragged or values.size != len(rows) * width:
         raise ValueError(f"{key} does not have {width} values in each row")
     return values.reshape(len(rows), width)

@@ -116,9 +116,7 @@ class DatasetWriter:
                 where = f"Episode {episode_index} was not saved: in frame {number},"
                 states.append(_checked_vector(frame.state, self.schema.state_names, f"{where} the state"))
                 actions.append(_checked_vector(frame.action, self.schema.action_names, f"{where} the action"))
-                if not isinstance(frame.prompt, str):
-                    raise InputError(f"{where} the prompt is {frame.prompt!r}, not a string.")
-                prompts.append(frame.prompt)
+                prompts.append(_checked_prompt(frame.prompt, where))
                 for key, camera in cameras.items():
                     image = _checked_image(frame, camera, where)
                     encoders[key].add(image)
@@ -141,6 +139,13 @@ def _checked_vector(values: Array, names: tuple[str, ...], what: str) -> NDArray
         position = finite.argmin()
         raise InputError(f'{what} value "{names[position]}" is {values[position]}, which is not a finite float32.')
     return vector
+
+
+def _checked_prompt(prompt: str, where: str) -> str:
+    try:
+        return str.encode(prompt).decode()
+    except (TypeError, UnicodeError) as error:  # a command line with invalid UTF-8 gives lone surrogates
+        raise InputError(f"{where} the prompt is {prompt!r}, which is not Unicode text.") from error
 
 
 def _checked_image(frame: Frame, camera: CameraSpec, where: str) -> Image:
