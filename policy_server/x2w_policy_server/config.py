@@ -114,7 +114,7 @@ class ModelConfig(BaseModel):
 
 PRESETS: Mapping[str, ModelConfig] = {
     "xr2-small": ModelConfig(
-        vision=VisionConfig(depth=2, width=128, heads=4, mlp_width=256, position_grid=8, deepstack_blocks=()),
+        vision=VisionConfig(depth=2, width=128, heads=2, mlp_width=256, position_grid=8, deepstack_blocks=()),
         text=TextConfig(
             depth=2,
             width=128,

@@ -29,6 +29,8 @@ def attend(queries: Tensor, memory: KeyValues, visible: Tensor | None = None) ->
 
     `visible` is batch × queries (or 1) × keys.
     """
+    if queries.requires_grad and queries.is_cpu:
+        return _attend_by_products(queries, memory, visible)
     mixed = functional.scaled_dot_product_attention(
         queries.transpose(1, 2),
         memory.keys.transpose(1, 2),
@@ -37,6 +39,20 @@ def attend(queries: Tensor, memory: KeyValues, visible: Tensor | None = None) ->
         enable_gqa=True,
     )
     return mixed.transpose(1, 2).flatten(2)
+
+
+def _attend_by_products(queries: Tensor, memory: KeyValues, visible: Tensor | None) -> Tensor:
+    """For training on a CPU, where the fused kernel's backward pass is several times slower at these sizes."""
+    batch, tokens, _, head_width = queries.shape
+    kv_heads = memory.keys.shape[2]
+    # Heads that share keys go in as more queries, which makes fewer and larger products.
+    grouped = (queries * head_width**-0.5).transpose(1, 2).reshape(batch, kv_heads, -1, head_width)
+    scores = grouped @ memory.keys.transpose(1, 2).contiguous().mT
+    if visible is not None:
+        by_head = scores.unflatten(2, (-1, tokens))
+        scores = (by_head + torch.where(visible, 0.0, -torch.inf)[:, None, None]).view_as(scores)
+    mixed = scores.softmax(dim=-1) @ memory.values.transpose(1, 2)
+    return mixed.view(batch, -1, tokens, head_width).transpose(1, 2).flatten(2)
 
 
 def rotary_frequencies(count: int, theta: float) -> Tensor:

@@ -5,20 +5,26 @@ from torch import Tensor, nn
 
 from x2w_policy_server.statistics import Statistics
 from x2w_proto.contract import Contract
+from x2w_proto.layout import EFFORT, VELOCITY
 
 INPUT_LIMIT = 8.0
 """Normalised inputs are clamped to this many scales, so that one wild value can't drown the rest."""
 
 
+def is_rate(name: str) -> bool:
+    """Whether a value is a velocity or an effort. A wheel's velocity has the same name as a state and as an action."""
+    return name.endswith((VELOCITY, EFFORT))
+
+
 class Anchors(nn.Module):
-    """What each action is measured from: the state value of the same name, or zero if there is none."""
+    """What each action is measured from: a position from the state value of the same name, and all else from zero."""
 
     is_relative: Tensor
     state_columns: Tensor
 
     def __init__(self, contract: Contract) -> None:
         super().__init__()
-        columns = {name: column for column, name in enumerate(contract.state_names)}
+        columns = {name: column for column, name in enumerate(contract.state_names) if not is_rate(name)}
         is_relative = torch.tensor([name in columns for name in contract.action_names])
         state_columns = torch.tensor([columns.get(name, 0) for name in contract.action_names])
         self.register_buffer("is_relative", is_relative, persistent=False)

@@ -1,0 +1,1 @@
+"""Trains XR-2 on a dataset, resumably."""

@@ -1,0 +1,83 @@
+"""Each step's batch, drawn from the seed and the step alone, so that a resumed run sees what an unbroken one does."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from x2w_learning.training.recipe import Recipe
+from x2w_learning.training.training_set import TrainingSet
+from x2w_policy_server.flow import draw_times, row_flags
+from x2w_policy_server.normalisation import Normaliser, is_rate
+from x2w_policy_server.observation import Observation
+from x2w_proto.contract import Contract
+
+WHITE = 255.0
+
+
+class Lighting(NamedTuple):
+    """A change of light for each sample, the same in all its cameras. Both are batch × 1 × 1 × RGB."""
+
+    gain: Tensor
+    offset: Tensor
+
+    def apply(self, images: Tensor) -> Tensor:
+        # A whole line of pixels at a time, because three colours are too few for vector instructions.
+        gain, offset = (part[:, 0].repeat(1, 1, images.shape[2]) for part in self)
+        return (images.flatten(2) * gain + offset).clamp(0, WHITE).view(images.shape)
+
+
+class Batch(NamedTuple):
+    observation: Observation
+    lighting: Lighting
+    """Not yet applied to the observation, so that a compiled step can fuse it with cutting the patches."""
+    absolute_chunks: Tensor
+    chunks: Tensor
+    """Normalised: batch × 1 × horizon × columns. What follows has one entry for each noise draw."""
+    flags: Tensor
+    noise: Tensor
+    times: Tensor
+
+
+def draw_lighting(recipe: Recipe, generator: torch.Generator) -> Lighting:
+    def within(limit: float, colours: int) -> Tensor:
+        return limit * (2 * torch.rand(recipe.batch_size, 1, 1, colours, generator=generator) - 1)
+
+    contrast, colour = 1 + within(recipe.contrast, 1), 1 + within(recipe.channel_gain, 3)
+    offset = WHITE * ((1 - contrast) / 2 + within(recipe.brightness, 1))  # contrast turns about mid-grey
+    return Lighting(colour * contrast, colour * offset)
+
+
+def draw_flags(recipe: Recipe, contract: Contract, generator: torch.Generator) -> Tensor:
+    """Prefixes that are often absent or mostly hidden, so that continuing one can't replace looking."""
+    shape = (recipe.batch_size, recipe.noise_draws)
+    has_prefix = torch.rand(shape, generator=generator) >= recipe.no_prefix_share
+    delays = has_prefix * torch.randint(1, contract.max_delay + 1, shape, generator=generator)
+    is_hidden = torch.rand(shape, generator=generator) < recipe.hidden_prefix_share
+    return row_flags(delays, is_hidden * (delays - recipe.shown_prefix_rows), contract.horizon)
+
+
+def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: int) -> Batch:
+    generator = torch.Generator().manual_seed(int(np.random.SeedSequence([recipe.seed, step]).generate_state(1)[0]))
+    size, contract = recipe.batch_size, data.contract
+    frames = torch.randint(len(data), (size,), generator=generator)
+
+    # The noisy state is also the one that actions are measured from. The absolute target stays exact, and the
+    # model learns to steer back from a displaced state.
+    state_noise = torch.randn(size, len(contract.state_names), generator=generator)
+    state = data.states[frames] + recipe.state_noise * normaliser.state_scale * state_noise
+    rates = torch.tensor([is_rate(name) for name in contract.state_names])
+    is_dropped = rates & (torch.rand(size, 1, generator=generator) < recipe.rate_dropout)
+    shown_state = normaliser.normalise_state(state).masked_fill(is_dropped, 0.0)
+
+    chunks = data.chunks(frames)
+    return Batch(
+        observation=Observation(data.images(frames), *data.instructions(frames), shown_state),
+        lighting=draw_lighting(recipe, generator),
+        absolute_chunks=chunks,
+        chunks=normaliser.normalise_actions(chunks, state)[:, None],
+        flags=draw_flags(recipe, contract, generator),
+        noise=torch.randn(size, recipe.noise_draws, *chunks.shape[1:], generator=generator),
+        times=draw_times((size, recipe.noise_draws), generator),
+    )

@@ -1,0 +1,83 @@
+"""The optimiser's side of training: one step, and the state that the next one depends on."""
+
+import math
+import os
+import shutil
+from collections.abc import Callable, Mapping
+
+import torch
+from torch import Tensor
+
+from x2w_learning.training.batches import Batch
+from x2w_learning.training.objective import Objective
+from x2w_learning.training.recipe import Recipe
+from x2w_proto.errors import InputError, X2WError
+
+ADAM_BETAS = (0.9, 0.95)
+
+
+def learning_rate(recipe: Recipe, step: int) -> float:
+    """A linear warm-up, under a half cosine that ends at zero. Steps count from 0."""
+    warm_up = min(1.0, (step + 1) / max(1.0, recipe.warmup_share * recipe.steps))
+    return recipe.learning_rate * warm_up * (1 + math.cos(math.pi * step / recipe.steps)) / 2
+
+
+def require_compiler(recipe: Recipe) -> None:
+    compiler = os.environ.get("CXX", "g++")
+    if recipe.compile and shutil.which(compiler) is None:
+        raise InputError(f"compiled training needs {compiler}, which was not found. Install it, or turn compile off.")
+
+
+class Learner:
+    def __init__(self, objective: Objective, recipe: Recipe) -> None:
+        self.steps_done = 0
+        self._objective = objective
+        self._recipe = recipe
+        self._losses: Callable[[Batch], tuple[Tensor, Tensor]] = (
+            torch.compile(objective, fullgraph=True, dynamic=False) if recipe.compile else objective
+        )
+        # Emulated bfloat16 is slower than float32.
+        self._bfloat16 = recipe.bfloat16 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        self._parameters = dict(objective.named_parameters())
+        matrices = [parameter for parameter in self._parameters.values() if parameter.ndim > 1]
+        vectors = [parameter for parameter in self._parameters.values() if parameter.ndim == 1]
+        groups = [{"params": matrices, "weight_decay": recipe.weight_decay}, {"params": vectors, "weight_decay": 0.0}]
+        self._optimiser = torch.optim.AdamW(groups, betas=ADAM_BETAS, fused=True)
+
+    def step(self, batch: Batch) -> tuple[float, float]:
+        """Learn from one batch, and return its flow loss and auxiliary loss."""
+        recipe = self._recipe
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._bfloat16):
+            flow, auxiliary = self._losses(batch)
+        loss = flow + recipe.auxiliary_weight * auxiliary
+        self._objective.zero_grad()
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters.values(), recipe.max_gradient_norm)
+        if not (loss.isfinite() and norm.isfinite()):
+            raise X2WError(
+                f"training diverged at step {self.steps_done + 1}: the loss is {loss.item():.3g} and its gradient's "
+                f"norm is {norm.item():.3g}.\nTrain into a new folder with a lower learning rate."
+            )
+        for group in self._optimiser.param_groups:
+            group["lr"] = learning_rate(recipe, self.steps_done)
+        self._optimiser.step()
+        self.steps_done += 1
+        return flow.item(), auxiliary.item()
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = {"steps_done": torch.tensor(self.steps_done)}
+        for name, parameter in self._parameters.items():
+            tensors[f"weight/{name}"] = parameter.detach()
+            tensors |= {f"{kind}/{name}": value for kind, value in self._optimiser.state[parameter].items()}
+        return tensors
+
+    @torch.no_grad()
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        for key, value in tensors.items():
+            kind, _, name = key.partition("/")
+            if kind == "steps_done":
+                self.steps_done = int(value)
+            elif kind == "weight":
+                self._parameters[name].copy_(value)
+            else:
+                self._optimiser.state[self._parameters[name]][kind] = value.clone()

@@ -1,0 +1,61 @@
+"""The losses of one batch: flow matching, and an auxiliary one that keeps vision in use."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from x2w_learning.training.batches import Batch
+from x2w_learning.training.measurement import mean_and_scale
+from x2w_policy_server.flow import flow_loss
+from x2w_policy_server.model import XR2
+
+AUXILIARY_ROWS = 5
+
+
+class AuxiliaryHead(nn.Module):
+    """Predicts a few evenly spaced rows of absolute actions from the image tokens alone. It is not exported.
+
+    A small model can lower the flow loss from the state and the prefix, and never learn to see. This head has neither.
+    """
+
+    rows: Tensor
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, model: XR2, actions: Tensor) -> None:
+        super().__init__()
+        tokens = sum(model.backbone.image_token_counts)
+        # Flattened tokens share much of their content, so at full size one optimiser step would overshoot.
+        self.input_scale = tokens**-0.5
+        self.predict = nn.Linear(tokens * model.config.text.width, AUXILIARY_ROWS * actions.shape[1])
+        mean, scale = mean_and_scale(actions)
+        rows = torch.linspace(0, model.contract.horizon - 1, AUXILIARY_ROWS).round().long()
+        for name, values in {"rows": rows, "mean": mean.float(), "scale": scale.float()}.items():
+            self.register_buffer(name, values, persistent=False)
+
+    def forward(self, image_tokens: Tensor, absolute_chunks: Tensor) -> Tensor:
+        """The mean squared error, in each action's scale."""
+        target = (absolute_chunks[:, self.rows] - self.mean) / self.scale
+        features = functional.layer_norm(image_tokens.float(), image_tokens.shape[-1:]).flatten(1)
+        return (self.predict(self.input_scale * features) - target.flatten(1)).square().mean()
+
+
+class Objective(nn.Module):
+    """Everything that is trained. `actions` are all of the dataset's."""
+
+    def __init__(self, model: XR2, actions: Tensor) -> None:
+        super().__init__()
+        self.model = model
+        self.auxiliary_head = AuxiliaryHead(model, actions)
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The flow loss and the auxiliary loss."""
+        model = self.model
+        images = tuple(batch.lighting.apply(image) for image in batch.observation.images)
+        observation = batch.observation._replace(images=images)
+        features = model.backbone(observation)
+        context = model.expert.context(observation, features)
+        return (
+            flow_loss(model.expert, model.config, context, batch.chunks, batch.flags, batch.noise, batch.times),
+            self.auxiliary_head(features.image_tokens, batch.absolute_chunks),
+        )

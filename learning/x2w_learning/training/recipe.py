@@ -1,0 +1,88 @@
+"""Everything that decides a training run, apart from its data. Nothing here imports torch."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
+
+from x2w_policy_server.config import PRESETS, ModelConfig
+from x2w_proto.contract import CameraSpec
+from x2w_proto.errors import InputError
+from x2w_proto.validation import describe
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+EXECUTION_FIELDS = frozenset({"threads", "compile", "save_every_s"})
+"""These change at most the rounding, so a run may resume with other values."""
+
+
+class Recipe(BaseModel):
+    """The defaults train the demo."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: ModelConfig = PRESETS["xr2-small"]
+    """A preset's name stands for its configuration."""
+    cameras: tuple[CameraSpec, ...] = ()
+    """Image sizes for some of the dataset's cameras. The others are fitted into `max_pixels`."""
+    max_pixels: PositiveInt = 128 * 96
+
+    steps: PositiveInt = 16_000
+    batch_size: PositiveInt = 64
+    noise_draws: PositiveInt = 2
+    """Noisy chunks for each pass through the backbone, each with its own time and prefix."""
+    learning_rate: PositiveFloat = 1e-3
+    warmup_share: Share = 0.02
+    weight_decay: NonNegativeFloat = 0.01
+    max_gradient_norm: PositiveFloat = 1.0
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+    no_prefix_share: Share = 0.3
+    hidden_prefix_share: Share = 0.5
+    """How often a prefix is hidden, but for its last `shown_prefix_rows`."""
+    shown_prefix_rows: NonNegativeInt = 2
+    state_noise: NonNegativeFloat = 0.03
+    """Standard deviation, in each state value's scale."""
+    rate_dropout: Share = 0.5
+    """How often all of a sample's velocities and efforts are withheld."""
+    auxiliary_weight: NonNegativeFloat = 1.0
+
+    brightness: Share = 0.05
+    """The largest offset, as a share of white."""
+    contrast: Share = 0.1
+    """The largest relative change."""
+    channel_gain: Share = 0.05
+    """The largest relative change of each colour."""
+
+    bfloat16: bool = True
+    """Multiply matrices in bfloat16 if the processor has instructions for it. Weights stay float32."""
+    compile: bool = True
+    """Use torch.compile, which needs a C++ compiler."""
+    threads: PositiveInt = 1
+    save_every_s: NonNegativeFloat = 60.0
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _look_up_preset(cls, model: object) -> object:
+        if not isinstance(model, str):
+            return model
+        if model not in PRESETS:
+            raise ValueError(f'"{model}" is not a preset. Choose from {", ".join(PRESETS)}')
+        return PRESETS[model]
+
+    @classmethod
+    def from_options(cls, **options: Any) -> Self:
+        """A recipe from a user's values, with a bad one reported as an `InputError`."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            raise InputError(f"the training recipe is not valid: {describe(error)}.") from error

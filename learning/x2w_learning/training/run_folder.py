@@ -1,0 +1,110 @@
+"""A run's output: a checkpoint, and a `resume` folder within it that only training reads.
+
+Every file is replaced atomically, and one file holds all that changes from step to step. So a kill at any moment
+leaves a folder that resumes.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import safetensors.torch
+from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError
+from torch import Tensor
+
+from x2w_learning.training.recipe import EXECUTION_FIELDS, Recipe
+from x2w_policy_server.atomic_file import PARTIAL_SUFFIX, write_atomically
+from x2w_proto.errors import InputError
+from x2w_proto.validation import describe
+
+RESUME_FOLDER = "resume"
+ADVICE = "Nothing was changed. Train into a new folder"
+
+
+class Run(BaseModel):
+    """The contents of `resume/run.json`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    recipe: Recipe
+    dataset_digest: str
+
+
+class RunFolder:
+    def __init__(self, path: Path, recipe: Recipe) -> None:
+        """Refuses a folder that is neither empty nor a run of this recipe."""
+        self._path = path
+        self._recipe = recipe
+        self._run_file = path / RESUME_FOLDER / "run.json"
+        self._state_file = path / RESUME_FOLDER / "state.safetensors"
+        self._earlier = self._read_run() if self._run_file.exists() else None
+        if self._earlier is None:
+            self._require_empty()
+        else:
+            self._require_recipe(self._earlier.recipe)
+
+    def begin(self, dataset_digest: str) -> dict[str, Tensor]:
+        """The learner's saved state, which is empty for a new run."""
+        if self._earlier is None:
+            run = Run(recipe=self._recipe, dataset_digest=dataset_digest)
+            self._run_file.parent.mkdir(exist_ok=True)
+            write_atomically(self._run_file, run.model_dump_json(indent=1).encode() + b"\n")
+        elif self._earlier.dataset_digest != dataset_digest:
+            raise InputError(
+                f"{self._path} holds a run on another dataset, or on this one before it changed.\n"
+                f"{ADVICE}, or resume with the same data."
+            )
+        if not self._state_file.exists():
+            return {}
+        try:
+            return safetensors.torch.load_file(self._state_file)
+        except SafetensorError as error:
+            raise InputError(f"{self._state_file} is damaged ({error}).\n{ADVICE}.") from error
+
+    def save(self, state: dict[str, Tensor]) -> None:
+        write_atomically(self._state_file, safetensors.torch.save(state))
+
+    def _read_run(self) -> Run:
+        try:
+            return Run.model_validate_json(self._run_file.read_bytes())
+        except ValidationError as error:
+            raise InputError(f"{self._run_file} is damaged ({describe(error)}).\n{ADVICE}.") from error
+
+    def _require_empty(self) -> None:
+        left_by_a_kill = {self._run_file.parent, self._run_file.with_name(self._run_file.name + PARTIAL_SUFFIX)}
+        for entry in self._path.rglob("*"):
+            if entry not in left_by_a_kill:
+                found = entry.relative_to(self._path)
+                raise InputError(f"{self._path} holds {found}, and no training run to resume.\n{ADVICE}.")
+
+    def _require_recipe(self, earlier: Recipe) -> None:
+        differences = [
+            f"another {field}" if field == "model" else f"{field} {then}, not {getattr(self._recipe, field)}"
+            for field, then in earlier
+            if field not in EXECUTION_FIELDS and then != getattr(self._recipe, field)
+        ]
+        if differences:
+            raise InputError(
+                f"{self._path} holds a run with {'; '.join(differences)}.\n{ADVICE}, or resume with the same recipe."
+            )
+
+
+@contextmanager
+def open_run(path: Path, recipe: Recipe) -> Iterator[RunFolder]:
+    """The folder, locked against a second trainer. The kernel releases the lock if this process dies."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"can't use {path} as the output folder: {error.strerror}. Choose another.") from error
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"another process is training into {path}. Wait for it, or choose another.") from error
+        yield RunFolder(path, recipe)
+    finally:
+        os.close(descriptor)
