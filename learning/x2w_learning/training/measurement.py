@@ -7,11 +7,9 @@ from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.normalisation import Anchors
 from x2w_policy_server.statistics import MIN_SCALE, ActionSpread, StateSpread, Statistics
 
-FRAMES_AT_ONCE = 2048
-
 
 def mean_and_scale(values: Tensor) -> tuple[Tensor, Tensor]:
-    """Of each column, in float64."""
+    """Along the first axis, in float64."""
     variance, mean = torch.var_mean(values.double(), dim=0, correction=0)
     return mean, _scale(variance)
 
@@ -26,7 +24,7 @@ def measure_statistics(data: TrainingSet, state_noise: float) -> Statistics:
     state_mean, state_scale = mean_and_scale(data.states)
 
     sums, squares = torch.zeros(2, contract.horizon, len(contract.action_names), dtype=torch.float64)
-    for frames in torch.arange(len(data)).split(FRAMES_AT_ONCE):
+    for frames in data.all_frames():
         offsets = (data.chunks(frames) - anchors(data.states[frames])).double()
         sums += offsets.sum(dim=0)
         squares += offsets.square().sum(dim=0)

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from x2w_learning.training.batches import Batch
 from x2w_learning.training.measurement import mean_and_scale
+from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.flow import flow_loss
 from x2w_policy_server.model import XR2
 
@@ -22,14 +23,14 @@ class AuxiliaryHead(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, model: XR2, actions: Tensor) -> None:
+    def __init__(self, model: XR2, data: TrainingSet) -> None:
         super().__init__()
         tokens = sum(model.backbone.image_token_counts)
         # Flattened tokens share much of their content, so at full size one optimiser step would overshoot.
         self.input_scale = tokens**-0.5
-        self.predict = nn.Linear(tokens * model.config.text.width, AUXILIARY_ROWS * actions.shape[1])
-        mean, scale = mean_and_scale(actions)
+        self.predict = nn.Linear(tokens * model.config.text.width, AUXILIARY_ROWS * data.actions.shape[1])
         rows = torch.linspace(0, model.contract.horizon - 1, AUXILIARY_ROWS).round().long()
+        mean, scale = mean_and_scale(torch.cat([data.chunks(frames)[:, rows] for frames in data.all_frames()]))
         for name, values in {"rows": rows, "mean": mean.float(), "scale": scale.float()}.items():
             self.register_buffer(name, values, persistent=False)
 
@@ -41,12 +42,12 @@ class AuxiliaryHead(nn.Module):
 
 
 class Objective(nn.Module):
-    """Everything that is trained. `actions` are all of the dataset's."""
+    """Everything that is trained."""
 
-    def __init__(self, model: XR2, actions: Tensor) -> None:
+    def __init__(self, model: XR2, data: TrainingSet) -> None:
         super().__init__()
         self.model = model
-        self.auxiliary_head = AuxiliaryHead(model, actions)
+        self.auxiliary_head = AuxiliaryHead(model, data)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The flow loss and the auxiliary loss."""

@@ -16,6 +16,8 @@ from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 from x2w_proto.images import prepare_image
 
+FRAMES_AT_ONCE = 2048
+
 
 class TrainingSet:
     """Frames are numbered through all episodes. Methods take a tensor of such numbers."""
@@ -49,6 +51,10 @@ class TrainingSet:
 
     def __len__(self) -> int:
         return len(self.states)
+
+    def all_frames(self) -> tuple[Tensor, ...]:
+        """In pieces, because all the chunks at once would take fifty times the actions' memory."""
+        return torch.arange(len(self)).split(FRAMES_AT_ONCE)
 
     def images(self, frames: Tensor) -> tuple[Tensor, ...]:
         numbers: Sequence[int] = frames.tolist()

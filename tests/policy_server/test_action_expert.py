@@ -1,0 +1,148 @@
+import pytest
+import torch
+
+from policy_server.tiny_model import CONFIG, CONTRACT, STATISTICS, random_model
+from x2w_policy_server.action_expert import HIDDEN_ROW, OPEN_ROW, PREFIX_ROW
+from x2w_policy_server.backbone import LayerStates
+from x2w_policy_server.flow import draw_times, flow_loss, integrate, row_flags
+from x2w_policy_server.model import XR2
+from x2w_policy_server.observation import Observation
+from x2w_policy_server.tokenizer import tokenize
+
+
+def observe(prompts=("fold",)):
+    generator = torch.Generator().manual_seed(0)
+    shapes = [(1, camera.height, camera.width, 3) for camera in CONTRACT.cameras]
+    images = tuple(torch.randint(0, 256, shape, generator=generator) for shape in shapes)
+    return Observation(images, tokenize(prompts), torch.tensor([0]), torch.randn(1, 9, generator=generator))
+
+
+def context_of(model, observation):
+    return model.expert.context(observation, model.backbone(observation))
+
+
+def flags_for(*delays, hidden=0):
+    return row_flags(torch.tensor([delays]), torch.tensor(hidden), 50)
+
+
+def run_expert(model, context, rows, flags, time=0.3):
+    adaln = model.expert.adaln
+    return model.expert(context, rows, flags, adaln(torch.tensor(time)), adaln(torch.tensor(1.0)))
+
+
+class Oracle:
+    """An expert that knows the chunk. Its adaLN vectors are the times themselves."""
+
+    def __init__(self, chunk, head):
+        self.chunk, self.head, self.inputs = chunk, head, []
+
+    def adaln(self, times):
+        return times
+
+    def __call__(self, context, rows, flags, time, clean_time):
+        assert clean_time == 1
+        self.inputs.append((time, rows))
+        output = self.chunk if self.head == "clean" else (self.chunk - rows) / (1 - time)
+        return torch.where(flags[..., None] == OPEN_ROW, output, 1e3)
+
+
+def test_times_follow_beta_1_and_one_and_a_half():
+    times = draw_times((200_000,), torch.Generator().manual_seed(0))
+    assert times.mean() == pytest.approx(0.4, abs=0.003)
+    assert (times < 0.5).float().mean() == pytest.approx(1 - 0.5**1.5, abs=0.003)
+
+
+def test_flags_mark_hidden_then_shown_then_open_rows():
+    assert flags_for(5, hidden=3)[0, 0].tolist() == [HIDDEN_ROW] * 3 + [PREFIX_ROW] * 2 + [OPEN_ROW] * 45
+
+
+@pytest.mark.parametrize("head", ["flow", "clean"])
+def test_five_euler_steps_reach_the_chunk_with_the_prefix_clean_throughout(head):
+    torch.manual_seed(0)
+    chunk, noise = torch.randn(2, 1, 1, 50, 3)
+    oracle = Oracle(chunk, head)
+    rows = integrate(oracle, CONFIG.model_copy(update={"head": head}), None, chunk, flags_for(7), noise)
+
+    torch.testing.assert_close(rows[:, :, 7:], chunk[:, :, 7:])
+    assert [time.item() for time, _ in oracle.inputs] == pytest.approx([0, 0.2, 0.4, 0.6, 0.8])
+    for time, seen in oracle.inputs:
+        assert torch.equal(seen[:, :, :7], chunk[:, :, :7])
+        torch.testing.assert_close(seen[:, :, 7:], torch.lerp(noise, chunk, time)[:, :, 7:])
+
+
+@pytest.mark.parametrize("head", ["flow", "clean"])
+def test_loss_ignores_the_prefix_and_withholds_its_hidden_rows(head):
+    torch.manual_seed(0)
+    chunk, noise = torch.randn(2, 1, 1, 50, 3)
+    config, flags, times = CONFIG.model_copy(update={"head": head}), flags_for(7, hidden=5), torch.tensor([[0.5]])
+    right, off_by_one = Oracle(chunk, head), Oracle(chunk + 1, head)
+
+    assert flow_loss(right, config, None, chunk, flags, noise, times) == pytest.approx(0, abs=1e-10)
+    expected = 1 if head == "clean" else 4
+    assert flow_loss(off_by_one, config, None, chunk, flags, noise, times) == pytest.approx(expected)
+    _, seen = right.inputs[0]
+    assert not seen[:, :, :5].any()
+    assert torch.equal(seen[:, :, 5:7], chunk[:, :, 5:7])
+
+
+def test_untrained_blocks_are_the_identity():
+    torch.manual_seed(0)
+    model, rows = XR2(CONFIG, CONTRACT, STATISTICS), torch.randn(1, 1, 50, 3)
+    first, second = (run_expert(model, context_of(model, observe([word])), rows, flags_for(0)) for word in "ab")
+    assert torch.equal(first, second)
+
+
+def test_first_row_attends_to_the_last():
+    model, rows = random_model(), torch.randn(1, 1, 50, 3)
+    context, changed = context_of(model, observe()), rows.clone()
+    changed[:, :, -1] += 10
+    difference = run_expert(model, context, rows, flags_for(0)) - run_expert(model, context, changed, flags_for(0))
+    assert difference[0, 0, 0].abs().max() > 1e-4
+
+
+@pytest.mark.parametrize("block", range(3))
+def test_each_block_reads_only_its_own_backbone_layer(block):
+    model, observation = random_model(), observe()
+    features = model.backbone(observation)
+    layers = list(features.layers)
+    layers[block] = LayerStates(*(-states for states in layers[block]))
+    before, after = (
+        model.expert.context(observation, features._replace(layers=used)) for used in (features.layers, layers)
+    )
+    changed = [not torch.equal(old.keys, new.keys) for old, new in zip(before.memories, after.memories, strict=True)]
+    assert changed == [depth == block for depth in range(3)]
+
+
+def test_only_tokens_wholly_in_the_prefix_have_the_clean_time():
+    model, rows = random_model(rows_per_token=5), torch.randn(1, 1, 50, 3)
+    for block in model.expert.blocks:
+        torch.nn.init.zeros_(block.self_attn.o_proj.weight)  # so that tokens can't affect each other
+    context = context_of(model, observe())
+    early, late = (run_expert(model, context, rows, flags_for(12), time)[0, 0] for time in (0.1, 0.7))
+    assert (early != late).any(dim=-1).tolist() == [False] * 10 + [True] * 40
+
+
+def test_draws_that_share_a_backbone_pass_do_not_affect_each_other():
+    model, rows, flags = random_model(), torch.randn(1, 2, 50, 3), flags_for(0, 9)
+    context = context_of(model, observe())
+    alone = run_expert(model, context, rows[:, 1:], flags[:, 1:])
+    torch.testing.assert_close(run_expert(model, context, rows, flags)[:, 1:], alone)
+
+
+def test_chunk_depends_on_neither_padding_nor_the_attention_kernel():
+    model = random_model()
+    arguments = (torch.zeros(1, 50, 3), torch.tensor([4]), torch.randn(1, 50, 3))
+    padded = observe(["fold", "a much longer instruction than that"])
+    with torch.no_grad():
+        served, served_padded = model(observe(), *arguments), model(padded, *arguments)
+    torch.testing.assert_close(served_padded, served)
+    torch.testing.assert_close(model(padded, *arguments), served)
+
+
+def test_sampling_never_reads_a_value_back_to_the_host():
+    # Meta tensors have no values, so any branch on one raises.
+    model, (images, *rest) = random_model().to("meta"), observe()
+    observation = Observation(tuple(image.to("meta") for image in images), *(part.to("meta") for part in rest))
+    rows = torch.empty(1, 50, 3, device="meta")
+    with torch.no_grad():
+        assert model(observation, rows, torch.tensor([3], device="meta"), rows).shape == (1, 50, 3)
