@@ -1,0 +1,62 @@
+"""Records the scripted expert's episodes as a LeRobot dataset."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from x2w_episodes.schema import Schema
+from x2w_episodes.writer import DatasetWriter, Frame
+from x2w_hw.profile import Profile
+from x2w_learning.workers import run_seeds
+from x2w_proto.errors import InputError
+from x2w_runtime.report import EpisodeResult
+from x2w_runtime.runtime import Settings
+from x2w_sim import seeds as pools
+from x2w_sim.rollout import Conditions, Rollout, Stage, profile_contract
+from x2w_sim.tasks import simulated_task
+
+LEAD_IN_TICKS = 3
+"""Of standstill, which a policy finds in its prefix just after a start. More would teach it to wait."""
+ROUND_TRIP_S = 0.03
+SETTINGS = Settings(decay_per_s=100.0)
+"""In effect the newest chunk alone, so that a correction is recorded as the expert planned it."""
+
+
+class Demonstrator:
+    def __init__(self, profile: Profile, conditions: Conditions) -> None:
+        self._stage = Stage(profile, conditions)
+
+    def run(self, seed: int) -> Rollout:
+        return self._stage.finish(seed, self._stage.begin_scripted(seed))
+
+    def close(self) -> None:
+        self._stage.close()
+
+
+def collect(
+    profile: Profile, task: str, seeds: range, out: Path, *, moved_share: float, workers: int
+) -> Iterator[EpisodeResult | None]:
+    """One item for each seed: None where `out` has it already. Only successful episodes are saved."""
+    prompt = simulated_task(profile, task).prompt
+    if pools.pool_of(seeds) != "training":
+        raise InputError(
+            f"seeds {seeds[0]} to {seeds[-1]} leave the training pool, 0 to {pools.TRAINING[-1]}. "
+            "The others are kept for validation and tests. Lower --seed."
+        )
+    offer = profile_contract(profile)
+    schema = Schema(offer.robot, offer.rate_hz, offer.state_names, offer.action_names, offer.cameras)
+    demonstrator = partial(Demonstrator, profile, Conditions(task, ROUND_TRIP_S, SETTINGS, moved_share))
+    with DatasetWriter(out, schema) as writer:
+        saved = writer.seeds
+        missing = [seed for seed in seeds if seed not in saved]
+        yield from [None] * (len(seeds) - len(missing))
+        for rollout in run_seeds(demonstrator, missing, workers):
+            if rollout.result.success:
+                first_tick = rollout.motion_start_tick - LEAD_IN_TICKS
+                frames = (
+                    Frame(tick.state, tick.action, tick.images, prompt)
+                    for tick in rollout.ticks
+                    if tick.index >= first_tick
+                )
+                writer.save_episode(frames, seed=rollout.result.seed, success=True)
+            yield rollout.result

@@ -1,0 +1,55 @@
+"""What passes between the runtime's core and its link to a policy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from x2w_proto.arrays import Array, Image
+from x2w_proto.contract import Contract
+from x2w_proto.images import prepare_image
+from x2w_proto.policy import ChunkRequest
+
+
+@dataclass(frozen=True)
+class Query:
+    """A request before its images are prepared, with the bookkeeping that stays on the robot."""
+
+    generation: int
+    sent_at: float
+    tick: int
+    """The observation's."""
+    ticks_moved: int
+    """From the first row of this generation's motion to `tick`. 0 from standstill."""
+    images: Mapping[str, Image]
+    state: Array
+    prompt: str
+    prefix: Array
+    noise_seed: int
+
+    def request(self, contract: Contract) -> ChunkRequest:
+        images = {
+            camera.name: prepare_image(self.images[camera.name], camera, contract.jpeg_quality)
+            for camera in contract.cameras
+        }
+        return ChunkRequest(images, self.state, self.prompt, self.prefix, self.noise_seed)
+
+
+@dataclass(frozen=True)
+class Reply:
+    query: Query
+    arrived_at: float
+    chunk: Array | None
+    problem: str = ""
+    """Why there is no chunk."""
+
+    @property
+    def round_trip_s(self) -> float:
+        return self.arrived_at - self.query.sent_at
+
+
+class Link(Protocol):
+    """Neither call blocks. Every query gets exactly one reply."""
+
+    def send(self, query: Query) -> None: ...
+
+    def poll(self, now: float) -> Reply | None: ...

@@ -1,0 +1,102 @@
+"""One episode of the task: the world, its cloth, and the verdict."""
+
+import mujoco
+import numpy as np
+
+from x2w_hw.profile import Profile
+from x2w_proto.arrays import Array
+from x2w_proto.errors import InputError
+from x2w_proto.rates import CONTROL_HZ
+from x2w_sim.fold.setup import CLOTH_CENTRE, TABLE_HEIGHT, FoldSetup
+from x2w_sim.fold.success import fold_fault
+from x2w_sim.grasp import Pinch, add_pinch
+from x2w_sim.robot import CLOTH_CONTACT, ROBOT_CONTACT, stage_robot
+from x2w_sim.world import World
+
+GRID = 7
+THICKNESS = 0.004
+STEPS_PER_CHECK = 10
+SETTLE_S = 0.7
+"""How long a released cloth must stay folded."""
+SPECTATOR = "spectator"
+
+
+def _scenery(setup: FoldSetup) -> str:
+    spacing, top = setup.side / (GRID - 1), TABLE_HEIGHT
+    wood = f'rgba="0.62 0.58 0.54 1" contype="0" conaffinity="{ROBOT_CONTACT | CLOTH_CONTACT}"'
+    legs = "".join(
+        f'<geom type="box" size="0.02 0.02 {top / 2 - 0.02}" pos="{x} {y} {top / 2 - 0.02}" {wood}/>'
+        for x in (0.26, 1.02)
+        for y in (-0.56, 0.56)
+    )
+    return f"""
+    <camera name="{SPECTATOR}" pos="1.55 -1.15 1.55" xyaxes="0.69 0.72 0 -0.28 0.27 0.92" fovy="45"/>
+    <geom name="table" type="box" size="0.42 0.6 0.02" pos="0.64 0 {top - 0.02}" {wood}/>
+    {legs}
+    <flexcomp name="cloth" type="grid" dim="2" count="{GRID} {GRID} 1" spacing="{spacing} {spacing} {spacing}"
+              pos="{CLOTH_CENTRE[0]} {CLOTH_CENTRE[1]} {top + THICKNESS / 2}" radius="{THICKNESS / 2}" mass="0.04"
+              rgba="{" ".join(map(str, setup.colour))} 1">
+      <edge equality="true" solref="0.005 1"/>
+      <contact contype="{CLOTH_CONTACT}" conaffinity="{CLOTH_CONTACT}" selfcollide="auto" solref="0.005 1"/>
+    </flexcomp>
+    """
+
+
+class FoldScene:
+    def __init__(self, profile: Profile, setup: FoldSetup) -> None:
+        if len(profile.hands) != 2 or not profile.cameras:
+            raise InputError(f"the simulated fold needs two hands and a camera, which {profile.path} lacks.")
+        spec = stage_robot(profile, _scenery(setup))
+        for hand in profile.hands:
+            add_pinch(spec, hand, "cloth_0")
+        self.setup = setup
+        self.world = World(profile, spec, setup.joint_positions, setup.base_pose)
+        self._vertices = self.world.data.flexvert_xpos
+        self.cloth: Array = self._vertices.reshape(GRID, GRID, 3)[:, ::-1]
+        """Rows from near to far, columns from the robot's left to its right: a live view."""
+        self._unplaced = self._vertices.copy()
+        self._pinches = [Pinch(self.world, hand) for hand in profile.hands]
+        self._move = setup.move
+        self._steps = self._folded_steps = 0
+        self._lay_out(setup.placement)
+
+    @property
+    def success(self) -> bool:
+        return self._folded_steps >= SETTLE_S * CONTROL_HZ
+
+    @property
+    def fault(self) -> str:
+        if any(pinch.holding for pinch in self._pinches):
+            return "a gripper still holds the cloth"
+        return fold_fault(self.cloth, self.laid_out)
+
+    @property
+    def verdict(self) -> str:
+        """Why the episode fails if it ends now, or nothing."""
+        return "" if self.success else self.fault or "the cloth has not settled"
+
+    def step(self, now: float) -> None:
+        self.world.step(now)
+        self._steps += 1
+        if self._steps % STEPS_PER_CHECK:
+            return
+        if self._move and self._hand_distance() <= self._move.hands_within:
+            self._lay_out(self._move.placement)
+            self._move = None
+        for pinch in self._pinches:
+            pinch.update(self._vertices)
+        self._folded_steps = 0 if self.fault else self._folded_steps + STEPS_PER_CHECK
+
+    def _hand_distance(self) -> float:
+        return float(np.linalg.norm([pinch.point for pinch in self._pinches] - self.cloth[0, [0, -1]], axis=1).max())
+
+    def _lay_out(self, placement: Array) -> None:
+        model, data = self.world.model, self.world.data
+        cos, sin = np.cos(placement[2]), np.sin(placement[2])
+        flat = self._unplaced[:, :2] - CLOTH_CENTRE
+        shift = flat @ np.array([[cos, sin], [-sin, cos]]) + placement[:2] - flat
+        # Each vertex is a body on three slide joints, which count from where it was compiled.
+        first_joints = model.jnt_qposadr[model.body_jntadr[model.flex_vertbodyid]]
+        data.qpos[first_joints[:, None] + np.arange(2)] = shift
+        mujoco.mj_forward(model, data)
+        self.laid_out: Array = self.cloth.copy()

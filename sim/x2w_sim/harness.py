@@ -1,0 +1,106 @@
+"""The whole loop in lockstep on a virtual clock: the runtime and controller that ship, with a modelled link."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from x2w_controller.controller import Controller
+from x2w_hw.cameras import CameraFrame
+from x2w_hw.model import RobotModel
+from x2w_proto import wire
+from x2w_proto.arrays import Array, Image
+from x2w_proto.local_messages import TICKS_PER_STATUS, ControllerStatus
+from x2w_proto.policy import Policy
+from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ, time_of
+from x2w_runtime.query import Link, Query, Reply
+from x2w_runtime.runtime import Runtime
+from x2w_sim.fold.scene import FoldScene
+from x2w_sim.rendering import Renderer
+
+Planner = Callable[[Query], Array]
+ROUNDING_S = 1e-9
+
+
+def over_the_wire(policy: Policy) -> Planner:
+    """The policy gets what a server would: prepared images, the state, the prompt and the prefix."""
+
+    def plan(query: Query) -> Array:
+        message = wire.request_message(query.request(policy.contract), policy.contract)
+        return policy.infer(wire.read_request(message, policy.contract))
+
+    return plan
+
+
+class DelayedLink:
+    """Answers after a fixed round trip of virtual time, however long the planner really takes."""
+
+    def __init__(self, planner: Planner, round_trip_s: float) -> None:
+        self._planner, self._round_trip_s = planner, round_trip_s
+        self._pending: Reply | None = None
+
+    def send(self, query: Query) -> None:
+        self._pending = Reply(query, query.sent_at + self._round_trip_s, self._planner(query))
+
+    def poll(self, now: float) -> Reply | None:
+        if self._pending is None or self._pending.arrived_at > now + ROUNDING_S:
+            return None
+        reply, self._pending = self._pending, None
+        return reply
+
+
+@dataclass(frozen=True)
+class Tick:
+    """What was seen at a tick, and the action for that tick."""
+
+    index: int
+    images: Mapping[str, Image]
+    state: Array
+    action: Array
+
+
+class Lockstep:
+    def __init__(self, robot: RobotModel, scene: FoldScene, renderer: Renderer, runtime: Runtime, link: Link) -> None:
+        self._robot, self._renderer, self._link = robot, renderer, link
+        self.scene, self.runtime = scene, runtime
+        self.controller = Controller(robot.profile)
+        self._status = ControllerStatus(robot.profile.drive_count)
+        self._frames: dict[str, CameraFrame] = {}
+        self._steps = 0
+        self.tick = 0
+        self._control_until(CONTROL_HZ // COMMAND_HZ)
+
+    @property
+    def now(self) -> float:
+        return time_of(self.tick)
+
+    def advance(self) -> Tick:
+        """One 30 Hz tick. As on a robot, the runtime sees frames that are a tick old."""
+        self.tick += 1
+        runtime, world = self.runtime, self.scene.world
+        if reply := self._link.poll(self.now):
+            runtime.on_reply(reply)
+        if query := runtime.step(self.tick, self._frames):
+            self._link.send(query)
+        self.controller.accept(runtime.targets)
+        images = self._renderer.capture(world.model, world.data, world.profile.cameras)
+        self._frames = {name: CameraFrame(image, self.now) for name, image in images.items()}
+        seen = Tick(self.tick, images, self._robot.state(world.measured.values), runtime.targets.rows[1].copy())
+        self._control_until((self.tick + 1) * CONTROL_HZ // COMMAND_HZ)
+        return seen
+
+    def coast(self, duration_s: float) -> None:
+        """Run the controller and the world alone, as when the runtime has died."""
+        self.tick += round(duration_s * COMMAND_HZ)
+        self._control_until((self.tick + 1) * CONTROL_HZ // COMMAND_HZ)
+
+    def _control_until(self, last_step: int) -> None:
+        controller, scene, world = self.controller, self.scene, self.scene.world
+        while self._steps < last_step:
+            self._steps += 1
+            now = self._steps / CONTROL_HZ
+            world.read(controller.measured)
+            if controller.step(now):
+                world.write(controller.command)
+            scene.step(now)
+            if self._steps % TICKS_PER_STATUS == 0:
+                controller.describe(self._status)
+                self.runtime.on_status(self._status)

@@ -1,0 +1,55 @@
+"""Draws a world from its cameras."""
+
+from typing import Any, Self
+
+import cv2
+import mujoco
+import numpy as np
+
+from x2w_hw.profile import Camera
+from x2w_proto.arrays import Image
+
+OVERSAMPLING = 2
+"""Drawing larger and averaging places an edge within a pixel, as a lens does, at less cost than multisampling."""
+MAX_GEOMS = 500
+
+
+class Renderer:
+    """One OpenGL context for any number of worlds of one task, since making it costs more than an episode's frames."""
+
+    def __init__(self, model: Any, width: int, height: int) -> None:
+        """`width` and `height` are those of the largest picture that it will draw."""
+        width, height = OVERSAMPLING * width, OVERSAMPLING * height
+        self._gl = mujoco.GLContext(width, height)
+        self._gl.make_current()
+        model.vis.global_.offwidth, model.vis.global_.offheight = width, height
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene = mujoco.MjvScene(model, MAX_GEOMS)
+        self._options = mujoco.MjvOption()
+        self._options.flags[mujoco.mjtVisFlag.mjVIS_FLEXEDGE] = False
+        self._view = mujoco.MjvCamera()
+        self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
+
+    @classmethod
+    def for_cameras(cls, model: Any, cameras: tuple[Camera, ...]) -> Self:
+        return cls(model, max(camera.width for camera in cameras), max(camera.height for camera in cameras))
+
+    def draw(self, model: Any, data: Any, camera: str, width: int, height: int) -> Image:
+        self._gl.make_current()
+        self._view.fixedcamid = model.camera(camera).id
+        mujoco.mjv_updateScene(model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+        viewport = mujoco.MjrRect(0, 0, OVERSAMPLING * width, OVERSAMPLING * height)
+        pixels = np.empty((viewport.height, viewport.width, 3), np.uint8)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(pixels, None, viewport, self._context)
+        # OpenGL's rows run from the bottom up.
+        return np.flipud(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)).astype(np.uint8, order="C")
+
+    def capture(self, model: Any, data: Any, cameras: tuple[Camera, ...]) -> dict[str, Image]:
+        return {camera.name: self.draw(model, data, camera.name, camera.width, camera.height) for camera in cameras}
+
+    def close(self) -> None:
+        self._gl.make_current()
+        self._context.free()
+        self._gl.free()

@@ -1,0 +1,62 @@
+"""The profile's URDF as a MuJoCo model, standing on a floor."""
+
+import mujoco
+import numpy as np
+
+from x2w_hw.profile import Profile
+from x2w_hw.urdf import read_urdf
+from x2w_proto.errors import InputError
+from x2w_proto.rates import CONTROL_PERIOD_S
+
+PREFIX = "robot/"
+"""Before the name of each of the URDF's links and joints."""
+PLANAR_JOINTS = ("planar_x", "planar_y", "planar_yaw")
+WHEEL_INERTIA = 0.4  # kg m²: about a wheel's share of the robot's mass, which it must accelerate
+ROBOT_CONTACT, CLOTH_CONTACT = 1, 2
+"""Contact bits. Furniture has both; the robot touches neither itself nor the cloth."""
+HIDDEN_GROUP = 3
+OPTICAL_TO_MUJOCO = (0, 1, 0, 0)  # half a turn about x: MuJoCo's cameras look along −z, with y up
+
+STAGE = f"""
+<mujoco>
+  <option timestep="{CONTROL_PERIOD_S}" solver="CG" cone="elliptic" tolerance="1e-5" iterations="30"/>
+  <statistic extent="2"/>
+  <visual>
+    <quality shadowsize="0" offsamples="0" numslices="14" numstacks="8" numquads="1"/>
+    <headlight ambient="0.5 0.5 0.5" diffuse="0.15 0.15 0.15" specular="0 0 0"/>
+    <map znear="0.005"/>
+  </visual>
+  <worldbody>
+    <light type="directional" pos="1 -1 3" dir="-0.3 0.3 -1" diffuse="0.45 0.45 0.45" specular="0 0 0"/>
+    <geom name="floor" type="plane" size="50 50 1" rgba="0.42 0.45 0.5 1" contype="0" conaffinity="{CLOTH_CONTACT}"/>
+  </worldbody>
+</mujoco>
+"""
+
+
+def stage_robot(profile: Profile, scenery: str) -> mujoco.MjSpec:
+    """`scenery` is MJCF for a task's bodies."""
+    if profile.base is None:
+        raise InputError(f"the simulator needs a wheeled base, and {profile.path} has no [base].")
+    urdf = read_urdf(profile).replace(
+        "</robot>", '<mujoco><compiler discardvisual="false" fusestatic="false"/></mujoco></robot>'
+    )
+    robot = mujoco.MjSpec.from_string(urdf)
+    for geom in robot.geoms:
+        if geom.contype:
+            geom.contype, geom.conaffinity, geom.group = ROBOT_CONTACT, 0, HIDDEN_GROUP
+    for joint in profile.joints:
+        robot.joint(joint.name).armature = joint.rotor_inertia
+    for wheel in profile.layout.wheels:
+        robot.joint(wheel).armature = WHEEL_INERTIA
+    base = robot.worldbody.first_body()
+    kinds = (mujoco.mjtJoint.mjJNT_SLIDE, mujoco.mjtJoint.mjJNT_SLIDE, mujoco.mjtJoint.mjJNT_HINGE)
+    for name, kind, axis in zip(PLANAR_JOINTS, kinds, np.eye(3), strict=True):
+        base.add_joint(name=name, type=kind, axis=axis)
+    stage = mujoco.MjSpec.from_string(STAGE.replace("</worldbody>", f"{scenery}</worldbody>"))
+    stage.worldbody.add_frame().attach_body(base, PREFIX, "")
+    for camera in profile.cameras:
+        stage.body(PREFIX + camera.frame).add_camera(
+            name=camera.name, quat=OPTICAL_TO_MUJOCO, fovy=np.degrees(camera.vertical_fov)
+        )
+    return stage
