@@ -6,6 +6,7 @@ import numpy as np
 from x2w_hw.profile import Hand, Profile
 from x2w_proto.arrays import Array
 from x2w_proto.local_messages import POSITION
+from x2w_sim.cloth_world import ClothWorld
 from x2w_sim.robot import PREFIX
 from x2w_sim.world import World
 
@@ -22,17 +23,17 @@ def add_pinch(spec: mujoco.MjSpec, hand: Hand, any_vertex: str) -> None:
         name1=any_vertex,
         name2=PREFIX + hand.frame,
         active=False,
-        solref=(0.004, 1),
+        solref=(0.01, 1),
     )
 
 
 class Pinch:
     """As it closes, a gripper takes the nearest vertex within reach, just where that is. A shut one takes nothing."""
 
-    def __init__(self, world: World, hand: Hand) -> None:
-        self._world = world
-        self._constraint = world.model.equality(hand.name).id
-        self._body = world.data.body(PREFIX + hand.frame)
+    def __init__(self, world: World, cloth: ClothWorld, hand: Hand) -> None:
+        self._measured, self._cloth = world.measured, cloth
+        self._constraint = cloth.model.equality(hand.name).id
+        self._body = cloth.data.body(PREFIX + hand.frame)
         self.point: Array = self._body.xpos
         """Between the fingertips: a live view."""
         self._column, self._lower, self._upper = _gripper(world.profile, hand)
@@ -40,12 +41,12 @@ class Pinch:
 
     @property
     def holding(self) -> bool:
-        return bool(self._world.data.eq_active[self._constraint])
+        return bool(self._cloth.data.eq_active[self._constraint])
 
     def update(self, vertices: Array) -> None:
-        opening = (self._world.measured.values[POSITION, self._column] - self._lower) / (self._upper - self._lower)
+        opening = (self._measured.values[POSITION, self._column] - self._lower) / (self._upper - self._lower)
         if self._closed and opening > OPEN_ABOVE:
-            self._closed = self._world.data.eq_active[self._constraint] = False
+            self._closed = self._cloth.data.eq_active[self._constraint] = False
         elif not self._closed and opening < CLOSED_BELOW:
             self._closed = True
             offsets = vertices - self.point
@@ -55,11 +56,11 @@ class Pinch:
                 self._take(nearest, offsets[nearest])
 
     def _take(self, vertex: int, offset: Array) -> None:
-        model = self._world.model
+        model = self._cloth.model
         model.eq_obj1id[self._constraint] = model.flex_vertbodyid[vertex]
         model.eq_data[self._constraint, :3] = 0.0
         model.eq_data[self._constraint, 3:6] = offset @ self._body.xmat.reshape(3, 3)
-        self._world.data.eq_active[self._constraint] = True
+        self._cloth.data.eq_active[self._constraint] = True
 
 
 def _gripper(profile: Profile, hand: Hand) -> tuple[int, float, float]:

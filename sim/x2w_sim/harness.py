@@ -81,7 +81,7 @@ class Lockstep:
         if query := runtime.step(self.tick, self._frames):
             self._link.send(query)
         self.controller.accept(runtime.targets)
-        images = self._renderer.capture(world.model, world.data, world.profile.cameras)
+        images = self._renderer.capture(self.scene.visible, world.profile.cameras)
         self._frames = {name: CameraFrame(image, self.now) for name, image in images.items()}
         seen = Tick(self.tick, images, self._robot.state(world.measured.values), runtime.targets.rows[1].copy())
         self._control_until((self.tick + 1) * CONTROL_HZ // COMMAND_HZ)

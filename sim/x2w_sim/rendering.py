@@ -1,6 +1,6 @@
 """Draws a world from its cameras."""
 
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import mujoco
@@ -8,6 +8,7 @@ import numpy as np
 
 from x2w_hw.profile import Camera
 from x2w_proto.arrays import Image
+from x2w_sim.cloth_world import ClothWorld
 
 OVERSAMPLING = 2
 """Drawing larger and averaging places an edge within a pixel, as a lens does, at less cost than multisampling."""
@@ -17,9 +18,9 @@ MAX_GEOMS = 500
 class Renderer:
     """One OpenGL context for any number of worlds of one task, since making it costs more than an episode's frames."""
 
-    def __init__(self, model: Any, width: int, height: int) -> None:
+    def __init__(self, world: ClothWorld, width: int, height: int) -> None:
         """`width` and `height` are those of the largest picture that it will draw."""
-        width, height = OVERSAMPLING * width, OVERSAMPLING * height
+        model, width, height = world.model, OVERSAMPLING * width, OVERSAMPLING * height
         self._gl = mujoco.GLContext(width, height)
         self._gl.make_current()
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
@@ -32,11 +33,12 @@ class Renderer:
         self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
 
     @classmethod
-    def for_cameras(cls, model: Any, cameras: tuple[Camera, ...]) -> Self:
-        return cls(model, max(camera.width for camera in cameras), max(camera.height for camera in cameras))
+    def for_cameras(cls, world: ClothWorld, cameras: tuple[Camera, ...]) -> Self:
+        return cls(world, max(camera.width for camera in cameras), max(camera.height for camera in cameras))
 
-    def draw(self, model: Any, data: Any, camera: str, width: int, height: int) -> Image:
+    def draw(self, world: ClothWorld, camera: str, width: int, height: int) -> Image:
         self._gl.make_current()
+        model, data = world.model, world.data
         self._view.fixedcamid = model.camera(camera).id
         mujoco.mjv_updateScene(model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
         viewport = mujoco.MjrRect(0, 0, OVERSAMPLING * width, OVERSAMPLING * height)
@@ -46,8 +48,8 @@ class Renderer:
         # OpenGL's rows run from the bottom up.
         return np.flipud(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)).astype(np.uint8, order="C")
 
-    def capture(self, model: Any, data: Any, cameras: tuple[Camera, ...]) -> dict[str, Image]:
-        return {camera.name: self.draw(model, data, camera.name, camera.width, camera.height) for camera in cameras}
+    def capture(self, world: ClothWorld, cameras: tuple[Camera, ...]) -> dict[str, Image]:
+        return {camera.name: self.draw(world, camera.name, camera.width, camera.height) for camera in cameras}
 
     def close(self) -> None:
         self._gl.make_current()

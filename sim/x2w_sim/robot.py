@@ -19,7 +19,7 @@ OPTICAL_TO_MUJOCO = (0, 1, 0, 0)  # half a turn about x: MuJoCo's cameras look a
 
 STAGE = f"""
 <mujoco>
-  <option timestep="{CONTROL_PERIOD_S}" solver="CG" cone="elliptic" tolerance="1e-5" iterations="30"/>
+  <option timestep="{CONTROL_PERIOD_S}" solver="CG" cone="elliptic"/>
   <statistic extent="2"/>
   <visual>
     <quality shadowsize="0" offsamples="0" numslices="14" numstacks="8" numquads="1"/>
@@ -29,13 +29,14 @@ STAGE = f"""
   <worldbody>
     <light type="directional" pos="1 -1 3" dir="-0.3 0.3 -1" diffuse="0.45 0.45 0.45" specular="0 0 0"/>
     <geom name="floor" type="plane" size="50 50 1" rgba="0.42 0.45 0.5 1" contype="0" conaffinity="{CLOTH_CONTACT}"/>
+    <body name="stand"/>
   </worldbody>
 </mujoco>
 """
 
 
 def stage_robot(profile: Profile, scenery: str) -> mujoco.MjSpec:
-    """`scenery` is MJCF for a task's bodies."""
+    """`scenery` is MJCF for a task's bodies. The robot's joints come before any of theirs."""
     if profile.base is None:
         raise InputError(f"the simulator needs a wheeled base, and {profile.path} has no [base].")
     urdf = read_urdf(profile).replace(
@@ -54,7 +55,7 @@ def stage_robot(profile: Profile, scenery: str) -> mujoco.MjSpec:
     for name, kind, axis in zip(PLANAR_JOINTS, kinds, np.eye(3), strict=True):
         base.add_joint(name=name, type=kind, axis=axis)
     stage = mujoco.MjSpec.from_string(STAGE.replace("</worldbody>", f"{scenery}</worldbody>"))
-    stage.worldbody.add_frame().attach_body(base, PREFIX, "")
+    stage.body("stand").add_frame().attach_body(base, PREFIX, "")
     for camera in profile.cameras:
         stage.body(PREFIX + camera.frame).add_camera(
             name=camera.name, quat=OPTICAL_TO_MUJOCO, fovy=np.degrees(camera.vertical_fov)

@@ -48,7 +48,7 @@ class Stage:
         self.robot = RobotModel(profile)
         self.task = simulated_task(profile, conditions.task)
         self._conditions = conditions
-        self._renderer = Renderer.for_cameras(self.scene(0).world.model, profile.cameras)
+        self._renderer = Renderer.for_cameras(self.scene(0).visible, profile.cameras)
 
     def scene(self, seed: int) -> FoldScene:
         return FoldScene(self.robot.profile, draw_setup(self.robot.profile, seed, self._conditions.moved_share))

@@ -7,6 +7,7 @@ from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
 from x2w_proto.errors import InputError
 from x2w_proto.rates import CONTROL_HZ
+from x2w_sim.cloth_world import CONTROL_TICKS_PER_STEP, ClothWorld
 from x2w_sim.fold.setup import CLOTH_CENTRE, TABLE_HEIGHT, FoldSetup
 from x2w_sim.fold.success import fold_fault
 from x2w_sim.grasp import Pinch, add_pinch
@@ -21,8 +22,8 @@ SETTLE_S = 0.7
 SPECTATOR = "spectator"
 
 
-def _scenery(setup: FoldSetup) -> str:
-    spacing, top = setup.side / (GRID - 1), TABLE_HEIGHT
+def _furniture() -> str:
+    top = TABLE_HEIGHT
     wood = f'rgba="0.62 0.58 0.54 1" contype="0" conaffinity="{ROBOT_CONTACT | CLOTH_CONTACT}"'
     legs = "".join(
         f'<geom type="box" size="0.02 0.02 {top / 2 - 0.02}" pos="{x} {y} {top / 2 - 0.02}" {wood}/>'
@@ -33,11 +34,17 @@ def _scenery(setup: FoldSetup) -> str:
     <camera name="{SPECTATOR}" pos="1.55 -1.15 1.55" xyaxes="0.69 0.72 0 -0.28 0.27 0.92" fovy="45"/>
     <geom name="table" type="box" size="0.42 0.6 0.02" pos="0.64 0 {top - 0.02}" {wood}/>
     {legs}
+    """
+
+
+def _cloth(setup: FoldSetup) -> str:
+    spacing, top = setup.side / (GRID - 1), TABLE_HEIGHT
+    return f"""
     <flexcomp name="cloth" type="grid" dim="2" count="{GRID} {GRID} 1" spacing="{spacing} {spacing} {spacing}"
               pos="{CLOTH_CENTRE[0]} {CLOTH_CENTRE[1]} {top + THICKNESS / 2}" radius="{THICKNESS / 2}" mass="0.04"
               rgba="{" ".join(map(str, setup.colour))} 1">
-      <edge equality="true" solref="0.005 1"/>
-      <contact contype="{CLOTH_CONTACT}" conaffinity="{CLOTH_CONTACT}" selfcollide="auto" solref="0.005 1"/>
+      <edge equality="true" solref="0.01 1"/>
+      <contact contype="{CLOTH_CONTACT}" conaffinity="{CLOTH_CONTACT}" selfcollide="auto" solref="0.01 1"/>
     </flexcomp>
     """
 
@@ -46,16 +53,17 @@ class FoldScene:
     def __init__(self, profile: Profile, setup: FoldSetup) -> None:
         if len(profile.hands) != 2 or not profile.cameras:
             raise InputError(f"the simulated fold needs two hands and a camera, which {profile.path} lacks.")
-        spec = stage_robot(profile, _scenery(setup))
+        spec = stage_robot(profile, _furniture() + _cloth(setup))
         for hand in profile.hands:
             add_pinch(spec, hand, "cloth_0")
         self.setup = setup
-        self.world = World(profile, spec, setup.joint_positions, setup.base_pose)
-        self._vertices = self.world.data.flexvert_xpos
+        self.world = World(profile, stage_robot(profile, _furniture()), setup.joint_positions, setup.base_pose)
+        self.visible = ClothWorld(spec, self.world)
+        self._vertices = self.visible.data.flexvert_xpos
         self.cloth: Array = self._vertices.reshape(GRID, GRID, 3)[:, ::-1]
         """Rows from near to far, columns from the robot's left to its right: a live view."""
         self._unplaced = self._vertices.copy()
-        self._pinches = [Pinch(self.world, hand) for hand in profile.hands]
+        self._pinches = [Pinch(self.world, self.visible, hand) for hand in profile.hands]
         self._move = setup.move
         self._steps = self._folded_steps = 0
         self._lay_out(setup.placement)
@@ -78,6 +86,8 @@ class FoldScene:
     def step(self, now: float) -> None:
         self.world.step(now)
         self._steps += 1
+        if self._steps % CONTROL_TICKS_PER_STEP == 0:
+            self.visible.step()
         if self._steps % STEPS_PER_CHECK:
             return
         if self._move and self._hand_distance() <= self._move.hands_within:
@@ -91,7 +101,7 @@ class FoldScene:
         return float(np.linalg.norm([pinch.point for pinch in self._pinches] - self.cloth[0, [0, -1]], axis=1).max())
 
     def _lay_out(self, placement: Array) -> None:
-        model, data = self.world.model, self.world.data
+        model, data = self.visible.model, self.visible.data
         cos, sin = np.cos(placement[2]), np.sin(placement[2])
         flat = self._unplaced[:, :2] - CLOTH_CENTRE
         shift = flat @ np.array([[cos, sin], [-sin, cos]]) + placement[:2] - flat
