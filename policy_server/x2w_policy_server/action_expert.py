@@ -36,7 +36,7 @@ class Context(NamedTuple):
 
 
 def _normalise(hidden: Tensor) -> Tensor:
-    return functional.rms_norm(hidden, hidden.shape[-1:], eps=NORM_EPSILON)
+    return functional.layer_norm(hidden, hidden.shape[-1:], eps=NORM_EPSILON)
 
 
 def _modulate(hidden: Tensor, shift: Tensor, scale: Tensor) -> Tensor:

@@ -31,7 +31,6 @@ def save_checkpoint(model: XR2, folder: Path) -> None:
     is_new = not (folder / DESCRIPTION_FILE).exists()
     if not is_new and read_description(folder) != description:
         raise InputError(f"{folder} holds the checkpoint of another model. Choose another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / WEIGHTS_FILE, safetensors.torch.save(model.state_dict()))
     if is_new:
         write_atomically(folder / DESCRIPTION_FILE, description.model_dump_json(indent=1).encode() + b"\n")

@@ -84,6 +84,9 @@ class ModelConfig(BaseModel):
     rows_per_token: PositiveInt = 1
     head: Literal["flow", "clean"] = "flow"
     """What the expert outputs: the flow's velocity, or the clean chunk."""
+    noise_scale: PositiveFloat = 1.0
+    """The noise's size at t = 0, in the actions' scales. A chunk's values are so redundant that unit noise barely
+    hides it, and a small model then learns to denoise without looking."""
     euler_steps: PositiveInt = 5
 
     @model_validator(mode="after")
@@ -129,5 +132,6 @@ PRESETS: Mapping[str, ModelConfig] = {
         exposed_layers=(0, 1, 2),
         rows_per_token=5,
         head="clean",
+        noise_scale=10.0,
     ),
 }

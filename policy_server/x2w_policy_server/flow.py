@@ -1,6 +1,7 @@
 """Flow matching with a prefix. The path is x_t = (1 − t) noise + t chunk, so t = 0 is noise and t = 1 is clean.
 
 Chunks are normalised, and shaped batch × draws × horizon × columns. Each row has one of the expert's flags.
+Callers give unit noise. The expert sees open rows divided by `noise_scale`, which keeps them at unit size.
 """
 
 import torch
@@ -38,8 +39,9 @@ def flow_loss(
     times: Tensor,
 ) -> Tensor:
     """The mean squared error over the open rows. `times` is batch × draws."""
+    noise = config.noise_scale * noise
     noisy = torch.lerp(noise, chunk, times[..., None, None])
-    rows = _with_prefix(noisy, chunk, flags)
+    rows = _with_prefix(noisy / config.noise_scale, chunk, flags)
     output = expert(context, rows, flags, expert.adaln(times), expert.adaln(times.new_ones(())))
     target = chunk if config.head == "clean" else chunk - noise
     is_open = flags == OPEN_ROW
@@ -52,10 +54,10 @@ def integrate(
     """Euler steps from noise to a chunk, of which only the open rows mean anything. `prefix` is a whole chunk."""
     steps = config.euler_steps
     adaln = expert.adaln(torch.linspace(0, 1, steps + 1, device=noise.device))
-    rows = noise
+    rows = config.noise_scale * noise
     for step in range(steps):
-        rows = _with_prefix(rows, prefix, flags)
-        output = expert(context, rows, flags, adaln[step], adaln[steps])
+        shown = _with_prefix(rows / config.noise_scale, prefix, flags)
+        output = expert(context, shown, flags, adaln[step], adaln[steps])
         velocity = (output - rows) / (1 - step / steps) if config.head == "clean" else output
         rows = rows + velocity / steps
     return rows

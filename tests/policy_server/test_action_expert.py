@@ -30,11 +30,16 @@ def run_expert(model, context, rows, flags, time=0.3):
     return model.expert(context, rows, flags, adaln(torch.tensor(time)), adaln(torch.tensor(1.0)))
 
 
+@pytest.fixture(params=[("flow", 1.0), ("flow", 10.0), ("clean", 10.0)])
+def config(request):
+    return CONFIG.model_copy(update={"head": request.param[0], "noise_scale": request.param[1]})
+
+
 class Oracle:
     """An expert that knows the chunk. Its adaLN vectors are the times themselves."""
 
-    def __init__(self, chunk, head):
-        self.chunk, self.head, self.inputs = chunk, head, []
+    def __init__(self, chunk, config):
+        self.chunk, self.config, self.inputs = chunk, config, []
 
     def adaln(self, times):
         return times
@@ -42,7 +47,8 @@ class Oracle:
     def __call__(self, context, rows, flags, time, clean_time):
         assert clean_time == 1
         self.inputs.append((time, rows))
-        output = self.chunk if self.head == "clean" else (self.chunk - rows) / (1 - time)
+        velocity = (self.chunk - self.config.noise_scale * rows) / (1 - time)
+        output = self.chunk if self.config.head == "clean" else velocity
         return torch.where(flags[..., None] == OPEN_ROW, output, 1e3)
 
 
@@ -56,29 +62,27 @@ def test_flags_mark_hidden_then_shown_then_open_rows():
     assert flags_for(5, hidden=3)[0, 0].tolist() == [HIDDEN_ROW] * 3 + [PREFIX_ROW] * 2 + [OPEN_ROW] * 45
 
 
-@pytest.mark.parametrize("head", ["flow", "clean"])
-def test_five_euler_steps_reach_the_chunk_with_the_prefix_clean_throughout(head):
+def test_five_euler_steps_reach_the_chunk_with_the_prefix_clean_throughout(config):
     torch.manual_seed(0)
     chunk, noise = torch.randn(2, 1, 1, 50, 3)
-    oracle = Oracle(chunk, head)
-    rows = integrate(oracle, CONFIG.model_copy(update={"head": head}), None, chunk, flags_for(7), noise)
+    oracle = Oracle(chunk, config)
+    rows = integrate(oracle, config, None, chunk, flags_for(7), noise)
 
-    torch.testing.assert_close(rows[:, :, 7:], chunk[:, :, 7:])
+    torch.testing.assert_close(rows[:, :, 7:], chunk[:, :, 7:], atol=1e-4, rtol=0)
     assert [time.item() for time, _ in oracle.inputs] == pytest.approx([0, 0.2, 0.4, 0.6, 0.8])
     for time, seen in oracle.inputs:
         assert torch.equal(seen[:, :, :7], chunk[:, :, :7])
-        torch.testing.assert_close(seen[:, :, 7:], torch.lerp(noise, chunk, time)[:, :, 7:])
+        torch.testing.assert_close(seen[:, :, 7:], torch.lerp(noise, chunk / config.noise_scale, time)[:, :, 7:])
 
 
-@pytest.mark.parametrize("head", ["flow", "clean"])
-def test_loss_ignores_the_prefix_and_withholds_its_hidden_rows(head):
+def test_loss_ignores_the_prefix_and_withholds_its_hidden_rows(config):
     torch.manual_seed(0)
     chunk, noise = torch.randn(2, 1, 1, 50, 3)
-    config, flags, times = CONFIG.model_copy(update={"head": head}), flags_for(7, hidden=5), torch.tensor([[0.5]])
-    right, off_by_one = Oracle(chunk, head), Oracle(chunk + 1, head)
+    flags, times = flags_for(7, hidden=5), torch.tensor([[0.5]])
+    right, off_by_one = Oracle(chunk, config), Oracle(chunk + 1, config)
 
     assert flow_loss(right, config, None, chunk, flags, noise, times) == pytest.approx(0, abs=1e-10)
-    expected = 1 if head == "clean" else 4
+    expected = 1 if config.head == "clean" else 4
     assert flow_loss(off_by_one, config, None, chunk, flags, noise, times) == pytest.approx(expected)
     _, seen = right.inputs[0]
     assert not seen[:, :, :5].any()

@@ -1,3 +1,4 @@
+import errno
 import json
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from x2w_policy_server import atomic_file, checkpoint_folder
 from x2w_policy_server.checkpoint import load_checkpoint, save_checkpoint
 from x2w_policy_server.checkpoint_folder import read_contract, resolve_checkpoint
 from x2w_policy_server.xr2_policy import XR2Policy, load_policy
-from x2w_proto.errors import InputError
+from x2w_proto.errors import InputError, X2WError
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def folder(tmp_path):
 def test_loaded_policy_gives_the_saved_models_chunks(folder):
     request = random_request(delay=4)
     np.testing.assert_allclose(
-        load_policy(str(folder)).infer(request), XR2Policy(random_model()).infer(request), atol=1e-3
+        load_policy(str(folder)).infer(request), XR2Policy(random_model()).infer(request), atol=1e-4
     )
     assert read_contract(folder) == CONTRACT
     assert sorted(path.name for path in folder.iterdir()) == ["checkpoint.json", "model.safetensors"]
@@ -35,12 +36,12 @@ def test_demo_names_the_bundled_folder(folder, monkeypatch):
     assert resolve_checkpoint("demo") == folder
 
 
-def test_crash_while_refreshing_leaves_the_old_weights(folder, monkeypatch):
-    def crash(descriptor):
-        raise KeyboardInterrupt
+def test_full_disk_while_refreshing_leaves_the_old_weights(folder, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(atomic_file.os, "fsync", crash)
-    with pytest.raises(KeyboardInterrupt):
+    monkeypatch.setattr(atomic_file.os, "fsync", fail)
+    with pytest.raises(X2WError, match="No space left"):
         save_checkpoint(random_model(seed=1), folder)
     assert torch.equal(load_checkpoint(folder).expert.positions, random_model().expert.positions)
 

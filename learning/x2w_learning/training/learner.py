@@ -6,9 +6,10 @@ import shutil
 from collections.abc import Callable, Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from x2w_learning.training.batches import Batch
+from x2w_learning.training.muon import Muon
 from x2w_learning.training.objective import Objective
 from x2w_learning.training.recipe import Recipe
 from x2w_proto.errors import InputError, X2WError
@@ -28,6 +29,14 @@ def require_compiler(recipe: Recipe) -> None:
         raise InputError(f"compiled training needs {compiler}, which was not found. Install it, or turn compile off.")
 
 
+def _inner_matrices(objective: Objective) -> dict[Tensor, None]:
+    """The weights that Muon trains, as an ordered set. Adam has the tables, vectors, outputs and adaLN's gates."""
+    expert = objective.model.expert
+    outputs = (expert.output, expert.adaln.project, objective.auxiliary_head.predict)
+    layers = (module for module in objective.modules() if isinstance(module, nn.Linear | nn.Conv3d))
+    return dict.fromkeys(layer.weight for layer in layers if layer not in outputs)
+
+
 class Learner:
     def __init__(self, objective: Objective, recipe: Recipe) -> None:
         self.steps_done = 0
@@ -39,10 +48,10 @@ class Learner:
         # Emulated bfloat16 is slower than float32.
         self._bfloat16 = recipe.bfloat16 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         self._parameters = dict(objective.named_parameters())
-        matrices = [parameter for parameter in self._parameters.values() if parameter.ndim > 1]
-        vectors = [parameter for parameter in self._parameters.values() if parameter.ndim == 1]
-        groups = [{"params": matrices, "weight_decay": recipe.weight_decay}, {"params": vectors, "weight_decay": 0.0}]
-        self._optimiser = torch.optim.AdamW(groups, betas=ADAM_BETAS, fused=True)
+        matrices = _inner_matrices(objective)
+        others = [parameter for parameter in self._parameters.values() if parameter not in matrices]
+        self._muon = Muon(matrices, recipe.weight_decay, torch.bfloat16 if self._bfloat16 else torch.float32)
+        self._adam = torch.optim.Adam(others, betas=ADAM_BETAS, fused=True)
 
     def step(self, batch: Batch) -> tuple[float, float]:
         """Learn from one batch, and return its flow loss and auxiliary loss."""
@@ -58,9 +67,10 @@ class Learner:
                 f"training diverged at step {self.steps_done + 1}: the loss is {loss.item():.3g} and its gradient's "
                 f"norm is {norm.item():.3g}.\nTrain into a new folder with a lower learning rate."
             )
-        for group in self._optimiser.param_groups:
-            group["lr"] = learning_rate(recipe, self.steps_done)
-        self._optimiser.step()
+        rate = learning_rate(recipe, self.steps_done)
+        self._muon.step(rate)
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
         self.steps_done += 1
         return flow.item(), auxiliary.item()
 
@@ -68,7 +78,7 @@ class Learner:
         tensors = {"steps_done": torch.tensor(self.steps_done)}
         for name, parameter in self._parameters.items():
             tensors[f"weight/{name}"] = parameter.detach()
-            tensors |= {f"{kind}/{name}": value for kind, value in self._optimiser.state[parameter].items()}
+            tensors |= {f"{kind}/{name}": value for kind, value in self._moments(parameter).items()}
         return tensors
 
     @torch.no_grad()
@@ -80,4 +90,7 @@ class Learner:
             elif kind == "weight":
                 self._parameters[name].copy_(value)
             else:
-                self._optimiser.state[self._parameters[name]][kind] = value.clone()
+                self._moments(self._parameters[name])[kind] = value.clone()
+
+    def _moments(self, parameter: Tensor) -> dict[str, Tensor]:
+        return (self._muon.state if parameter in self._muon.state else self._adam.state)[parameter]

@@ -36,13 +36,13 @@ class Recipe(BaseModel):
     """Image sizes for some of the dataset's cameras. The others are fitted into `max_pixels`."""
     max_pixels: PositiveInt = 128 * 96
 
-    steps: PositiveInt = 16_000
+    steps: PositiveInt = 9_000
     batch_size: PositiveInt = 64
     noise_draws: PositiveInt = 2
     """Noisy chunks for each pass through the backbone, each with its own time and prefix."""
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 2e-3
     warmup_share: Share = 0.02
-    weight_decay: NonNegativeFloat = 0.01
+    weight_decay: NonNegativeFloat = 0.05
     max_gradient_norm: PositiveFloat = 1.0
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 

@@ -50,7 +50,6 @@ class RunFolder:
         """The learner's saved state, which is empty for a new run."""
         if self._earlier is None:
             run = Run(recipe=self._recipe, dataset_digest=dataset_digest)
-            self._run_file.parent.mkdir(exist_ok=True)
             write_atomically(self._run_file, run.model_dump_json(indent=1).encode() + b"\n")
         elif self._earlier.dataset_digest != dataset_digest:
             raise InputError(

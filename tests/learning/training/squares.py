@@ -23,6 +23,7 @@ MODEL = ModelConfig(
     exposed_layers=(1,),
     rows_per_token=10,
     head="clean",
+    noise_scale=10.0,
 )
 
 

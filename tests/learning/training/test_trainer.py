@@ -2,10 +2,12 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from learning.training.squares import SCHEMA, STATE, STILL_AT, picture, recipe, write_squares
 from x2w_episodes.writer import DatasetWriter
@@ -17,7 +19,7 @@ from x2w_proto.errors import InputError, X2WError
 from x2w_proto.images import prepare_image
 from x2w_proto.policy import ChunkRequest
 
-# Dies with its ninth file written but not yet in place: after the state of step 4, during that step's weights.
+# Dies between the state of step 4 and that step's checkpoint, with a file written but not yet in place.
 KILLED_RUN = """
 import itertools, os, signal, sys
 from pathlib import Path
@@ -53,7 +55,7 @@ def finished(squares, tmp_path_factory):
 
 def test_policy_learns_from_pixels(tmp_path):
     dataset = write_squares(tmp_path / "data", episodes=80, frames=1)
-    run(dataset, tmp_path / "out", steps=300, batch_size=32, learning_rate=5e-3)
+    run(dataset, tmp_path / "out", steps=200, batch_size=32, learning_rate=5e-3)
     shutil.rmtree(tmp_path / "out/resume")
     policy = load_policy(str(tmp_path / "out"))
 
@@ -92,6 +94,19 @@ def test_finished_run_is_not_trained_again(squares, finished):
     before = contents(finished)
     assert [report.done for report in run(squares, finished, save_every_s=5)] == [12]
     assert contents(finished) == before
+
+
+def test_compiled_mixed_precision_training_is_one_graph_with_the_same_losses(squares, tmp_path, monkeypatch):
+    graphs = []
+
+    def record(graph, _):  # in place of the C++ back end, which takes minutes
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=record))
+    fast, plain = run(squares, tmp_path / "fast", compile=True, bfloat16=True), run(squares, tmp_path / "plain")
+    assert len(graphs) == 1
+    assert [report.flow_loss for report in fast] == pytest.approx([report.flow_loss for report in plain], rel=0.02)
 
 
 def test_seed_changes_the_weights(squares, finished, tmp_path):

@@ -1,0 +1,54 @@
+"""Muon: momentum whose update to each weight matrix is orthogonalised, so that weak directions learn as fast as strong.
+
+torch.optim.Muon takes only 2-D weights, which leaves out the patch embedding, and always computes in bfloat16.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.9
+NEWTON_SCHULZ_STEPS = 5
+NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+"""Keller Jordan's odd quintic, which moves every singular value in (0, 1] to near 1."""
+ADAM_UPDATE_RMS = 0.2
+"""Updates are scaled to the size of Adam's, so that one learning rate serves both."""
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Each matrix of a stack, with its singular values near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    linear, cubic, quintic = NEWTON_SCHULZ
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(NEWTON_SCHULZ_STEPS):
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear)
+    return matrices
+
+
+class Muon:
+    def __init__(self, weights: Iterable[Tensor], weight_decay: float, precision: torch.dtype) -> None:
+        self.state: dict[Tensor, dict[str, Tensor]] = {}
+        self._weight_decay = weight_decay
+        self._precision = precision
+        self._by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        for weight in weights:
+            self.state[weight] = {"momentum": torch.zeros_like(weight)}
+            self._by_shape[weight.shape].append(weight)
+
+    @torch.no_grad()
+    def step(self, learning_rate: float) -> None:
+        for weights in self._by_shape.values():
+            updates = orthogonalise(torch.stack([self._advance(weight) for weight in weights]))
+            size = learning_rate * ADAM_UPDATE_RMS * max(updates.shape[1:]) ** 0.5
+            for weight, update in zip(weights, updates, strict=True):
+                weight.mul_(1 - learning_rate * self._weight_decay).sub_(update.reshape(weight.shape), alpha=size)
+
+    def _advance(self, weight: Tensor) -> Tensor:
+        """Nesterov's direction, as a matrix. A layer above the last exposed one has no gradient."""
+        gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad
+        momentum = self.state[weight]["momentum"].lerp_(gradient, 1 - MOMENTUM)
+        return gradient.lerp(momentum, MOMENTUM).flatten(1).to(self._precision)
