@@ -2,13 +2,13 @@
 
 import math
 
-from numba import njit
+from x2w_proto.compiled import compiled
 
 BRAKING_SHARE = 0.9
 """Of the acceleration limit, planned for braking at a stop. The rest is slack for rounding and the discrete step."""
 
 
-@njit(cache=True)
+@compiled
 def _fastest_towards(distance: float, max_velocity: float, max_acceleration: float, dt: float) -> float:
     """The highest speed from which a joint that moves by v·dt each tick can still stop within `distance`."""
     distance = max(distance, 0.0)
@@ -17,7 +17,7 @@ def _fastest_towards(distance: float, max_velocity: float, max_acceleration: flo
     return min(max_velocity, stoppable, distance / dt)
 
 
-@njit(cache=True)
+@compiled
 def acceleration_bounds(
     position: float,
     velocity: float,

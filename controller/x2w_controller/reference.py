@@ -2,9 +2,8 @@
 
 import math
 
-from numba import njit
-
 from x2w_proto.arrays import Array
+from x2w_proto.compiled import compiled
 
 POSITION_GAIN = 25.0  # 1/s
 VELOCITY_GAIN = 100.0  # 1/s. Four times the position gain damps the approach critically.
@@ -12,7 +11,7 @@ APPROACH_SHARE = 0.5
 """The share of a joint's acceleration limit with which it plans to stop at a distant target."""
 
 
-@njit(cache=True)
+@compiled
 def sample(rows: Array, column: int, phase: float, period_s: float) -> tuple[float, float, float]:
     """Value, rate and acceleration of a quadratic B-spline on one column, `phase` rows after the first.
 
@@ -31,7 +30,7 @@ def sample(rows: Array, column: int, phase: float, period_s: float) -> tuple[flo
     )
 
 
-@njit(cache=True)
+@compiled
 def following_acceleration(
     position_error: float, velocity_error: float, path_acceleration: float, max_acceleration: float
 ) -> float:

@@ -1,10 +1,9 @@
 """The compiled halves of a tick: before the solver, and after it."""
 
-from numba import njit
-
 from x2w_controller.joint_limits import acceleration_bounds
 from x2w_controller.reference import VELOCITY_GAIN, following_acceleration, sample
 from x2w_proto.arrays import Array, Indices
+from x2w_proto.compiled import compiled
 from x2w_proto.local_messages import POSITION, VELOCITY
 from x2w_proto.rates import CONTROL_PERIOD_S as DT
 
@@ -12,7 +11,7 @@ LOWER, UPPER, MAX_VELOCITY, MAX_ACCELERATION = range(4)
 """The rows of `limits`."""
 
 
-@njit(cache=True)
+@compiled
 def pose_problem(
     following: bool,
     rows: Array,
@@ -50,7 +49,7 @@ def pose_problem(
     gradient[joints:] /= wheel_excess
 
 
-@njit(cache=True)
+@compiled
 def advance(acceleration: Array, least: Array, most: Array, command: Array, slots: Indices, motion: Array) -> None:
     """Step the command, and copy the joints' position, velocity and acceleration to `motion` in Pinocchio's order."""
     for drive in range(command.shape[1]):

@@ -1,6 +1,5 @@
 """The robot profile: one TOML file beside a URDF. `docs/profile.md` describes each field."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,14 +10,15 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from x2w_proto.arrays import Array, Indices
-from x2w_proto.contract import MAX_IMAGE_SIDE
+from x2w_proto.contract import MAX_IMAGE_SIDE, Contract
 from x2w_proto.errors import InputError
 from x2w_proto.layout import Layout
+from x2w_proto.rates import COMMAND_HZ
+from x2w_proto.toml_file import read_toml
 from x2w_proto.validation import describe
 
 FORMAT_VERSION = 1
 STAND_IN = Path(__file__).parent / "robots" / "x2w_stand_in.toml"
-MAX_PROFILE_BYTES = 1 << 20
 
 Name = Annotated[str, Field(min_length=1)]
 Number = Annotated[float, Field(strict=True)]
@@ -153,6 +153,12 @@ class Profile(Section):
     def group_columns(self, group: str) -> Indices:
         return np.flatnonzero([joint.group == group for joint in self.joints])
 
+    def require_fit(self, contract: Contract, policy: str) -> None:
+        """Refuse a policy that was not trained for this robot. `policy` says where it came from."""
+        contract.require_robot(
+            self.name, self.layout, self.camera_names, COMMAND_HZ, policy=policy, profile=str(self.path)
+        )
+
     def task(self, name: str) -> Task:
         if name not in self.tasks:
             raise InputError(f'unknown task "{name}". {self.path} defines: {", ".join(self.tasks) or "no tasks"}.')
@@ -165,15 +171,10 @@ def _require_unique(kind: str, names: Iterable[str]) -> None:
             raise ValueError(f'the {kind} name "{name}" stands {count} times')
 
 
-def load_profile(path: Path = STAND_IN) -> Profile:
-    try:
-        if path.stat().st_size > MAX_PROFILE_BYTES:
-            raise InputError(f"{path} is larger than {MAX_PROFILE_BYTES} bytes, the limit for a robot profile.")
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read the robot profile {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"the robot profile {path} is not UTF-8 TOML: {error}.") from error
+def load_profile(path: Path | None = None) -> Profile:
+    """The stand-in's, if no path is given."""
+    path = path or STAND_IN
+    fields = read_toml(path, "robot profile")
     version = fields.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}. Upgrade it.")

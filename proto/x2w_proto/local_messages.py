@@ -61,7 +61,7 @@ class DriveState(Message):
 
 
 class DriveCommand(Message):
-    """Controller to drives: effort + stiffness × position error + damping × velocity error. A wheel has damping only."""
+    """Controller to drives: effort + stiffness × position error + damping × velocity error."""
 
     def __init__(self, drives: int) -> None:
         super().__init__(1, (5, drives))
@@ -82,9 +82,11 @@ class ControllerStatus(Message):
     """Controller to runtime: the measurement at `stamp`, the commanded action, and the loop's health."""
 
     mode = Scalar(1)
-    ticks = Scalar(2)
-    overruns = Scalar(3)
+    sent_at = Scalar(2)
+    ticks = Scalar(3)
+    overruns = Scalar(4)
+    """Ticks that ended after the next deadline, or were skipped."""
 
     def __init__(self, drives: int) -> None:
-        super().__init__(4, (3, drives), (drives,), (TICKS_PER_STATUS,))
+        super().__init__(5, (3, drives), (drives,), (TICKS_PER_STATUS,))
         self.measured, self.commanded, self.tick_us = self._arrays

@@ -161,6 +161,10 @@ def connect(run_dir: Path, endpoint: Endpoint, signature: Sequence[str]) -> Peer
     raise InputError(f"the {endpoint.owner} in {run_dir} has another profile or release. Give both the same --robot.")
 
 
+def run_folder(chosen: Path | None) -> Path:
+    return (chosen or DEFAULT_RUN_DIR).expanduser()
+
+
 def socket_path(run_dir: Path, endpoint: Endpoint) -> Path:
     return run_dir / f"{endpoint.name}.sock"
 

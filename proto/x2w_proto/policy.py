@@ -34,6 +34,9 @@ class Policy(Protocol):
 
 
 def require_prompt(prompt: str) -> None:
-    size = len(prompt.encode())
+    try:
+        size = len(prompt.encode())
+    except UnicodeError as error:
+        raise ContractError(f"the prompt {prompt!r} is not UTF-8 text.") from error
     if size > MAX_PROMPT_BYTES:
         raise ContractError(f"the prompt has {size} bytes, and the limit is {MAX_PROMPT_BYTES}. Shorten it.")

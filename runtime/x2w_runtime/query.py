@@ -41,6 +41,7 @@ class Reply:
     chunk: Array | None
     problem: str = ""
     """Why there is no chunk."""
+    request_bytes: int = 0
 
     @property
     def round_trip_s(self) -> float:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from x2w_runtime.runtime import Event
 
@@ -21,6 +21,17 @@ class EpisodeResult:
     limit_violations: int | None
     events: tuple[Event, ...]
     failure: str = ""
+
+
+class Judge(Protocol):
+    """Whoever knows how an episode is going."""
+
+    @property
+    def seed(self) -> int: ...
+
+    def sees_success(self) -> bool: ...
+
+    def complete(self, result: EpisodeResult) -> EpisodeResult: ...
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:

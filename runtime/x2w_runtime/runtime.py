@@ -23,6 +23,7 @@ CHUNK_TIMEOUT_S = 1.0
 CAMERA_TIMEOUT_S = 0.3
 STATUS_TIMEOUT_S = 0.3
 RESUME_WITHIN_S = 3.0
+AT_REST = 1e-6  # rad, or rad/s for a wheel, from one status to the next
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,10 @@ class Runtime:
         self._status = ControllerStatus(robot.profile.drive_count)
         self._generation = 0
         self._in_flight = False
-        self._began_at = self._chunk_at = self._held_at = self._stepped_at = self._next_request_tick = -math.inf
+        self._controller_at_rest = False
+        self._began_at = self._chunk_at = self._held_at = self._next_request_tick = -math.inf
         self.timeline: Timeline | None = None
+        """None while the runtime sends no commands, and waits to take over from a controller at rest."""
         self.targets = Targets(robot.profile.drive_count)
         self.targets.period_s = 1 / COMMAND_HZ
         self.phase = Phase.STARTING
@@ -74,6 +77,7 @@ class Runtime:
 
     def on_status(self, status: ControllerStatus) -> None:
         if status.mode != Mode.DISARMED:
+            self._controller_at_rest = bool(np.abs(status.commanded - self._status.commanded).max() < AT_REST)
             self._status.buffer[:] = status.buffer
             self._history.add(status.stamp, status.measured)
 
@@ -103,25 +107,27 @@ class Runtime:
         self.phase = Phase.RUNNING
 
     def step(self, tick: int, frames: Mapping[str, CameraFrame]) -> Query | None:
-        """Leave this tick's command in `targets`, once `timeline` exists. Return a query if one is due."""
+        """Leave this tick's command in `targets`, if `timeline` exists. Return a query if one is due."""
         now = time_of(tick)
-        if self.timeline is None:
-            if self._status.mode == Mode.DISARMED:
-                return None
-            self._began_at = self._held_at = self._stepped_at = now
-            self.timeline = self._standstill(tick)
+        if self._began_at == -math.inf:
+            self._began_at = self._held_at = now
+        if self.timeline and now - self.targets.stamp > COMMAND_TIMEOUT_S:
+            # The controller has braked meanwhile, so even the last targets would now pull the robot somewhere.
+            self.timeline = None
+            self._hold(tick, Phase.HOLDING, "commands to the controller were interrupted", since=self.targets.stamp)
+        if not self.timeline and self._controller_at_rest and now - self._status.stamp < COMMAND_TIMEOUT_S:
+            layout = self._robot.profile.layout
+            self.timeline = Timeline(layout, tick, self._status.commanded, self._settings.decay_per_s)
         fault = self._sensor_fault(now, frames)
-        self._supervise(self.timeline, tick, fault)
-        self._stepped_at = now
+        self._supervise(tick, fault)
+        if not self.timeline:
+            return None
         self.targets.stamp = now
         self.targets.rows[:] = self.timeline.rows(tick - 1, tick + PREVIEW_ROWS + 1)
         if fault or self._in_flight or self.phase is Phase.HALTED or tick < self._next_request_tick:
             return None
         self._in_flight, self._next_request_tick = True, tick + TICKS_PER_REQUEST
         return self._query(self.timeline, tick, frames)
-
-    def _standstill(self, tick: int) -> Timeline:
-        return Timeline(self._robot.profile.layout, tick, self._status.commanded, self._settings.decay_per_s)
 
     def _sensor_fault(self, now: float, frames: Mapping[str, CameraFrame]) -> str:
         if now - self._status.stamp > STATUS_TIMEOUT_S:
@@ -131,35 +137,33 @@ class Runtime:
                 return f'the camera "{camera.name}" gives no fresh frame'
         return ""
 
-    def _supervise(self, timeline: Timeline, tick: int, fault: str) -> None:
+    def _supervise(self, tick: int, fault: str) -> None:
         now = time_of(tick)
-        if self.phase is Phase.HALTED:
-            return
         if self._status.mode == Mode.STOPPED:
-            self._hold(timeline, tick, Phase.HALTED, "the controller has stopped")
-        elif now - self._stepped_at > COMMAND_TIMEOUT_S:
-            # The controller has braked meanwhile. The old plan would pull the robot on from wherever it stopped.
-            self._hold(timeline, tick, Phase.HALTED, "the runtime stalled, and the controller braked")
-        elif self.phase is Phase.RUNNING:
+            self._hold(tick, Phase.HALTED, "the controller has stopped", since=now)
+        elif self.timeline and self.phase is Phase.RUNNING:
             if now - self._chunk_at > CHUNK_TIMEOUT_S:
                 fault = fault or self.cause or f"no chunk came for {CHUNK_TIMEOUT_S:g} s"
-            elif timeline.plan_end <= tick + PREVIEW_ROWS:
+            elif self.timeline.plan_end <= tick + PREVIEW_ROWS:
                 fault = fault or "the plan ran out"
             if fault:
-                self._hold(timeline, tick, Phase.HOLDING, fault)
+                self._hold(tick, Phase.HOLDING, fault, since=now)
         elif now - self._held_at > RESUME_WITHIN_S:
-            self._hold(timeline, tick, Phase.HALTED, fault or self.cause or "the policy does not answer")
-        elif fault:
+            self._hold(tick, Phase.HALTED, fault or self.cause or "the policy does not answer", since=now)
+        elif fault and self.phase is not Phase.HALTED:
             self.cause = fault
             self._generation += 1
 
-    def _hold(self, timeline: Timeline, tick: int, phase: Phase, cause: str) -> None:
-        now = time_of(tick)
+    def _hold(self, tick: int, phase: Phase, cause: str, *, since: float) -> None:
+        if self.phase is Phase.HALTED:
+            return
         if self.phase is not Phase.HOLDING:
-            self.events.append(Event(now - self._began_at, "hold", cause))
-        self.phase, self.cause, self._held_at = phase, cause, now
+            self.events.append(Event(time_of(tick) - self._began_at, "hold", cause))
+            self._held_at = since
+        self.phase, self.cause = phase, cause
         self._generation += 1
-        timeline.drop_plan(tick + PREVIEW_ROWS)
+        if self.timeline:
+            self.timeline.drop_plan(tick + PREVIEW_ROWS)
 
     def _query(self, timeline: Timeline, tick: int, frames: Mapping[str, CameraFrame]) -> Query:
         names = [camera.name for camera in self._contract.cameras]
@@ -176,6 +180,8 @@ class Runtime:
             images={name: frames[name].image for name in names},
             state=self._robot.state(self._history.at(captured_at)),
             prompt=self._prompt,
-            prefix=timeline.rows(observed_tick, observed_tick + self.delay_rows).reshape(-1, self.targets.rows.shape[1]),
+            prefix=timeline.rows(observed_tick, observed_tick + self.delay_rows).reshape(
+                -1, self.targets.rows.shape[1]
+            ),
             noise_seed=int(self._noise.integers(1 << 63)),
         )

@@ -2,9 +2,8 @@
 
 import math
 
-from numba import njit
-
 from x2w_proto.arrays import Array, Indices
+from x2w_proto.compiled import compiled
 from x2w_proto.local_messages import DAMPING, EFFORT, POSITION, STIFFNESS, VELOCITY
 from x2w_proto.rates import CONTROL_PERIOD_S
 
@@ -12,7 +11,7 @@ TYRE_STIFFNESS = (4e5, 4e5, 3e4)  # N/m along x and y, and N m/rad
 TYRE_DAMPING = (8e3, 8e3, 5e2)
 
 
-@njit(cache=True)
+@compiled
 def apply_impedance(
     command: Array, max_effort: Array, qpos: Array, qvel: Array, slots: Indices, forces: Array, measured: Array
 ) -> None:
@@ -29,7 +28,7 @@ def apply_impedance(
         measured[POSITION, drive], measured[VELOCITY, drive], measured[EFFORT, drive] = position, velocity, effort
 
 
-@njit(cache=True)
+@compiled
 def roll_base(
     wheel_velocities: Array, twist_from_wheels: Array, rolled: Array, qpos: Array, qvel: Array, forces: Array
 ) -> None:

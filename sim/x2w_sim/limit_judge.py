@@ -1,10 +1,10 @@
 """Counts the commands that break a limit, from what reaches the drives. It shares no code with the controller."""
 
 import numpy as np
-from numba import njit
 
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
+from x2w_proto.compiled import compiled
 from x2w_proto.local_messages import EFFORT, POSITION, VELOCITY, DriveCommand
 
 TOLERANCE = 1e-4  # relative: a difference of two time stamps is only this exact after years of uptime
@@ -31,7 +31,7 @@ class LimitJudge:
         self._previous.buffer[:] = command.buffer
 
 
-@njit(cache=True)
+@compiled
 def _breaks_limit(command: Array, previous: Array, elapsed_s: float, ranges: Array, ceilings: Array) -> bool:
     # Each test says what is allowed, so that NaN fails it.
     for drive in range(command.shape[1]):

@@ -1,0 +1,53 @@
+"""What the four commands share on the way in and out."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from x2w_proto.errors import InputError, X2WError
+from x2w_proto.lifetime import EXIT_SIGNALS, end_with_parent
+
+PARENT_VARIABLE = "X2W_PARENT_PID"
+INTERRUPTED = 130
+EXTRAS = {
+    "grpc_health": "server",
+    "huggingface_hub": "server",
+    "mujoco": "sim",
+    "safetensors": "server",
+    "torch": "server",
+    "uvloop": "server",
+}
+
+
+def new_app(help: str | None = None) -> typer.Typer:
+    return typer.Typer(help=help, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=bool(help))
+
+
+def run(app: typer.Typer) -> None:
+    if parent := os.environ.pop(PARENT_VARIABLE, None):
+        end_with_parent(int(parent))
+    # The matrices here are too small to gain from threads, which would only compete with the loops for cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in EXIT_SIGNALS:
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
+            signal.signal(number, signal.default_int_handler)
+    try:
+        app()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        extra = EXTRAS[error.name]
+        _fail(
+            InputError(f'this needs {error.name}, from the extra "{extra}". In a clone, run: pip install ".[{extra}]"')
+        )
+    except X2WError as error:
+        _fail(error)
+
+
+def _fail(error: X2WError) -> None:
+    print(f"error: {error}", file=sys.stderr)
+    sys.exit(error.exit_status)

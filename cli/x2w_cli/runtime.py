@@ -1,0 +1,89 @@
+"""`x2w-runtime`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from x2w_cli import options
+from x2w_cli.entry import new_app, run
+from x2w_proto.address import DEFAULT_SERVER
+from x2w_proto.errors import InputError
+
+app = new_app()
+SIM_PANEL = "With --sim"
+
+
+@app.command()
+def run_task(
+    task: Annotated[
+        str | None, typer.Option(help="A task of the profile, which gives a prompt and a time limit.")
+    ] = None,
+    prompt: Annotated[str | None, typer.Option(help="An instruction, in place of the task's.")] = None,
+    robot: options.Robot = None,
+    server: Annotated[
+        str | None, typer.Option(help="A running policy server.", metavar="HOST:PORT", show_default=DEFAULT_SERVER)
+    ] = None,
+    report: options.Report = None,
+    run_dir: options.RunDir = None,
+    sim: Annotated[
+        bool, typer.Option("--sim", help="Start a simulator, a controller and, without --server, a policy server.")
+    ] = False,
+    ckpt: Annotated[
+        str | None, typer.Option(help="What that server serves.", show_default="demo", rich_help_panel=SIM_PANEL)
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(
+            help="Where it listens.", metavar="HOST:PORT", show_default="a free port", rich_help_panel=SIM_PANEL
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=options.MAX_SEED,
+            help="Episode i uses this seed + i.",
+            show_default="the first test seed",
+            rich_help_panel=SIM_PANEL,
+        ),
+    ] = None,
+    episodes: Annotated[
+        int, typer.Option(min=1, max=options.MAX_EPISODES, help="How many to run.", rich_help_panel=SIM_PANEL)
+    ] = 1,
+    video: Annotated[Path | None, typer.Option(help="Write an MP4.", metavar="FILE", rich_help_panel=SIM_PANEL)] = None,
+) -> None:
+    """Run a policy on the robot. The robot moves as soon as the first chunk arrives."""
+    if task is None and (sim or prompt is None):
+        raise InputError("say what to do, such as --task fold. Without --sim, --prompt TEXT alone will do.")
+    given = {"--ckpt": ckpt, "--listen": listen, "--seed": seed, "--video": video, "--episodes": episodes > 1 or None}
+    for name in (name for name, value in given.items() if value is not None):
+        if not sim:
+            raise InputError(f"{name} applies only with --sim.")
+        if server and name in ("--ckpt", "--listen"):
+            raise InputError(f"{name} is for the server that --sim starts. Leave out {name} or --server.")
+
+    from x2w_cli.live_run import LiveRun
+    from x2w_hw.profile import load_profile
+
+    live = LiveRun(load_profile(robot), task, prompt, report)
+    options.require_writable(report, video)
+    if not sim:
+        live.on_robot(server or DEFAULT_SERVER, run_dir)
+        return
+
+    from x2w_cli.simulated_run import OwnServer, run_simulated
+    from x2w_sim.seeds import TEST
+
+    assert task is not None
+    first = TEST.start if seed is None else seed
+    source = server or OwnServer(ckpt or "demo", listen or "127.0.0.1:0")
+    run_simulated(live, task, source, range(first, first + episodes), run_dir, video)
+
+
+def main() -> None:
+    run(app)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""Wires `x2w-runtime --sim`. Each episode gets a new simulator and controller, so no robot is ever teleported."""
+
+import tempfile
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from x2w_cli.children import Child
+from x2w_cli.live_run import LiveRun
+from x2w_policy_server.checkpoint_folder import read_contract, resolve_checkpoint
+from x2w_sim.snapshot import SceneWatcher, Snapshot
+from x2w_sim.tasks import simulated_task
+from x2w_sim.video import write_video
+
+
+@dataclass(frozen=True)
+class OwnServer:
+    checkpoint: str
+    listen: str
+
+
+def run_simulated(
+    live: LiveRun, task: str, server: str | OwnServer, seeds: range, run_dir: Path | None, video: Path | None
+) -> None:
+    simulated_task(live.profile, task)
+    filmed: dict[int, list[Snapshot]] = {}
+    with ExitStack() as run:
+        run_dir = run_dir or Path(run.enter_context(tempfile.TemporaryDirectory(prefix="x2w-")))
+        if isinstance(server, OwnServer):
+            folder = resolve_checkpoint(server.checkpoint)
+            live.profile.require_fit(read_contract(folder), server.checkpoint)
+            child = Child("policy server", "policy_server", "--ckpt", folder.absolute(), "--listen", server.listen)
+            server = run.enter_context(closing(child)).wait_until_ready().split()[-1]
+        client = run.enter_context(live.connected(server))
+        robot = ("--robot", live.profile.path, "--run-dir", run_dir)
+        for seed in seeds:
+            with ExitStack() as episode:
+                simulator = Child("simulator", "x2w", "sim", "--task", task, "--seed", seed, *robot)
+                episode.enter_context(closing(simulator)).wait_until_ready()
+                episode.enter_context(closing(Child("controller", "controller", *robot))).wait_until_ready()
+                watcher = episode.enter_context(closing(SceneWatcher(run_dir, seed)))
+                live.episode(client, run_dir, watcher)
+                if video:
+                    filmed[seed] = watcher.snapshots
+    if video:
+        write_video(live.profile, filmed, video)
+        print(f"video: {video}")

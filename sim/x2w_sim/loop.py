@@ -1,0 +1,54 @@
+"""The real-time shell around a scene: drives, cameras and the scene's verdict, each on its own socket."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from x2w_hw.cameras import camera_signature, pack_frames
+from x2w_hw.profile import Profile
+from x2w_proto.clock import Metronome
+from x2w_proto.lifetime import ExitRequest
+from x2w_proto.local_messages import DriveCommand
+from x2w_proto.local_socket import CAMERAS, DRIVES, SCENE, Listener
+from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ
+from x2w_sim.fold.scene import FoldScene
+from x2w_sim.fold.setup import draw_setup
+from x2w_sim.rendering import Renderer
+from x2w_sim.snapshot import Snapshot
+
+MAX_CATCH_UP_STEPS = 100
+
+
+def run_simulator(profile: Profile, seed: int, run_dir: Path, on_ready: Callable[[], None]) -> None:
+    """Until a signal asks it to exit. Unlike the controller it makes up for late steps, since a world never pauses."""
+    scene = FoldScene(profile, draw_setup(profile, seed))
+    command = DriveCommand(profile.drive_count)
+    with (
+        closing(Renderer.for_cameras(scene.visible, profile.cameras)) as renderer,
+        closing(Listener(run_dir, DRIVES, profile.layout.action_names)) as drives,
+        closing(Listener(run_dir, CAMERAS, camera_signature(profile))) as cameras,
+        closing(Listener(run_dir, SCENE, ())) as watchers,
+    ):
+        renderer.capture(scene.visible, profile.cameras)  # Mesa compiles its shaders for the first frame
+        exit_request = ExitRequest()
+        on_ready()
+        metronome, frame = Metronome(CONTROL_HZ), int(time.monotonic() * COMMAND_HZ)
+        while not exit_request.made:
+            stepped = metronome.beat
+            now = metronome.wait()
+            while drives.peer and drives.peer.receive(command.buffer):
+                scene.world.write(command)
+            for beat in range(stepped + 1, metronome.beat + 1)[-MAX_CATCH_UP_STEPS:]:
+                scene.step(beat / CONTROL_HZ)
+            if drives.peer:
+                drives.peer.send(scene.world.measured.buffer)
+            if frame == int(now * COMMAND_HZ):
+                continue
+            frame = int(now * COMMAND_HZ)
+            for listener in (drives, cameras, watchers):
+                listener.admit()
+            if cameras.peer:
+                cameras.peer.send_large(pack_frames(renderer.capture(scene.visible, profile.cameras), now))
+            if watchers.peer:
+                watchers.peer.send_large(Snapshot.of(scene).model_dump_json().encode())
