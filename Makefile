@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+DEMO := policy_server/x2w_policy_server/demo
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo test lint demo-checkpoint proto setup
+
+demo: setup
+	$(BIN)/x2w-runtime --task fold --sim --video outputs/demo.mp4 --report outputs/demo.json
+
+test: setup
+	$(BIN)/pytest -q
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Both steps resume where they were interrupted. Delete outputs/demo-* to start afresh.
+demo-checkpoint: setup
+	$(BIN)/x2w collect --task fold --episodes 1200 --out outputs/demo-data
+	$(BIN)/x2w train --data outputs/demo-data --out outputs/demo-checkpoint
+	cp outputs/demo-checkpoint/checkpoint.json outputs/demo-checkpoint/model.safetensors $(DEMO)
+
+proto: setup
+	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=proto --pyi_out=proto --grpc_python_out=proto \
+		proto/x2w_proto/v1/policy.proto
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: set PYTHON.")'
+	@$(PYTHON) -c 'import ctypes; ctypes.CDLL("libEGL.so.1")' 2>/dev/null || { \
+		echo "Installing Mesa's EGL, with which the simulator draws."; \
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq libegl1 libopengl0 libgl1-mesa-dri; }
+	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv. The first time takes a few minutes."
+	$(PIP) install --constraint constraints.txt --editable ".[dev]"
+	touch $@
