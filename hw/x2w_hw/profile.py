@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
+from x2w_hw.sections import Base, Camera, Collision, DriveSettings, Hand, Joint, Mass, Name, Section, Task, Zones
 from x2w_proto.arrays import Array, Indices
-from x2w_proto.contract import MAX_IMAGE_SIDE, Contract
+from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 from x2w_proto.layout import Layout
 from x2w_proto.rates import COMMAND_HZ
@@ -19,89 +20,22 @@ from x2w_proto.validation import describe
 
 FORMAT_VERSION = 1
 STAND_IN = Path(__file__).parent / "robots" / "x2w_stand_in.toml"
-
-Name = Annotated[str, Field(min_length=1)]
-Number = Annotated[float, Field(strict=True)]
-Positive = Annotated[float, Field(strict=True, gt=0)]
-NonNegative = Annotated[float, Field(strict=True, ge=0)]
-Pixels = Annotated[int, Field(strict=True, gt=0, le=MAX_IMAGE_SIDE)]
-
-
-class Section(BaseModel):
-    # A misspelt limit must not pass as an absent one.
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Joint(Section):
-    name: Name
-    group: Name
-    home: Number
-    range: tuple[Number, Number]
-    max_velocity: Positive
-    max_acceleration: Positive
-    max_effort: Positive
-    stiffness: Positive
-    damping: Positive
-    rotor_inertia: NonNegative = 0.0
-
-    @model_validator(mode="after")
-    def _home_in_range(self) -> Self:
-        lower, upper = self.range
-        if lower >= upper:
-            raise ValueError(f'the range of "{self.name}" must rise, but is {lower} to {upper}')
-        if not lower <= self.home <= upper:
-            raise ValueError(f'the home of "{self.name}", {self.home}, is outside its range, {lower} to {upper}')
-        return self
-
-
-class Hand(Section):
-    name: Name
-    frame: Name
-    arm: Name
-    gripper: Name
-
-
-class Camera(Section):
-    name: Name
-    frame: Name
-    width: Pixels
-    height: Pixels
-    vertical_fov: Annotated[float, Field(strict=True, gt=0, lt=3)]
-
-
-class Wheel(Section):
-    name: Name
-    position: tuple[Number, Number]
-    heading: Number
-
-
-class Base(Section):
-    wheel_radius: Positive
-    max_wheel_velocity: Positive
-    max_wheel_acceleration: Positive
-    max_wheel_effort: Positive
-    wheel_damping: Positive
-    wheels: Annotated[tuple[Wheel, ...], Field(min_length=3)]
-
-
-class DriveSettings(Section):
-    kind: Literal["simulator"]
-    timeout_s: Positive
-
-
-class Task(Section):
-    prompt: Name
-    time_limit_s: Positive
+MAX_JOINTS = 200
 
 
 class Profile(Section):
     format_version: Literal[1]
     name: Name
-    urdf: Name
-    joints: Annotated[tuple[Joint, ...], Field(min_length=1)]
+    urdf: Annotated[str, Field(min_length=1)]
+    guessed: tuple[str, ...] = ()
+    joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=MAX_JOINTS)]
     hands: tuple[Hand, ...] = ()
     cameras: tuple[Camera, ...] = ()
     base: Base | None = None
+    link_masses: tuple[Mass, ...] = ()
+    payloads: tuple[Mass, ...] = ()
+    collision: Collision
+    keep_out: Zones = ()
     drives: DriveSettings
     tasks: dict[str, Task] = {}
     _path: Path = PrivateAttr()
@@ -116,6 +50,12 @@ class Profile(Section):
                 raise ValueError(f'the gripper of "{hand.name}", "{hand.gripper}", is not among the joints')
             if not self.group_columns(hand.arm).size:
                 raise ValueError(f'the arm of "{hand.name}", "{hand.arm}", is not the group of any joint')
+        parts = {capsule.part for capsule in self.collision.capsules}
+        zones = (*self.keep_out, *(zone for task in self.tasks.values() for zone in task.keep_out))
+        mentions = [("collision.pairs", (part, *others)) for part, others in self.collision.pairs.items()]
+        for where, named in mentions + [(f'the ignore list of "{zone.name}"', zone.ignore) for zone in zones]:
+            if unknown := [part for part in named if part not in parts]:
+                raise ValueError(f'{where} names "{unknown[0]}", which is not the part of any capsule')
         return self
 
     @property
@@ -158,6 +98,14 @@ class Profile(Section):
         contract.require_robot(
             self.name, self.layout, self.camera_names, COMMAND_HZ, policy=policy, profile=str(self.path)
         )
+
+    def require_no_guesses(self) -> None:
+        """For real drives: a guessed mass gives wrong gravity torques, and a guessed limit protects nothing."""
+        if self.guessed:
+            raise InputError(
+                f"real drives refuse {self.path}, which still has guesses: {'; '.join(self.guessed)}.\n"
+                "Confirm or correct each value, and remove its line from `guessed`."
+            )
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:

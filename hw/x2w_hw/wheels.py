@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from x2w_hw.profile import Base
+from x2w_hw.sections import Base
 from x2w_proto.arrays import Array
 
 

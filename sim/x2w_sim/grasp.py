@@ -3,7 +3,8 @@
 import mujoco
 import numpy as np
 
-from x2w_hw.profile import Hand, Profile
+from x2w_hw.profile import Profile
+from x2w_hw.sections import Hand
 from x2w_proto.arrays import Array
 from x2w_proto.local_messages import POSITION
 from x2w_sim.cloth_world import ClothWorld

@@ -1,6 +1,7 @@
 """The tasks that can be simulated."""
 
-from x2w_hw.profile import Profile, Task
+from x2w_hw.profile import Profile
+from x2w_hw.sections import Task
 from x2w_proto.errors import InputError
 
 SIMULATED = ("fold",)

@@ -1,0 +1,166 @@
+"""The sections of a robot profile. `docs/profile.md` describes each field."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from x2w_proto.contract import MAX_IMAGE_SIDE
+
+MAX_CAPSULES = 400
+MAX_ZONES = 64
+MAX_RAMP_S = 0.25
+"""From no acceleration to the largest. A stop begins with two such ramps, and would otherwise start too late."""
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Number = Annotated[float, Field(strict=True)]
+Positive = Annotated[float, Field(strict=True, gt=0)]
+NonNegative = Annotated[float, Field(strict=True, ge=0)]
+Pixels = Annotated[int, Field(strict=True, gt=0, le=MAX_IMAGE_SIDE)]
+Point = tuple[Number, Number, Number]
+
+
+class Section(BaseModel):
+    # A misspelt limit must not pass as an absent one.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _require_prompt_ramp(name: str, max_acceleration: float, max_jerk: float) -> None:
+    if max_jerk * MAX_RAMP_S < max_acceleration:
+        raise ValueError(
+            f"the jerk limit of {name}, {max_jerk:g}, would delay a stop. "
+            f"Raise it to {max_acceleration / MAX_RAMP_S:g}, or lower the acceleration limit"
+        )
+
+
+class Joint(Section):
+    name: Name
+    group: Name
+    home: Number
+    park: Number | None = None
+    range: tuple[Number, Number]
+    max_velocity: Positive
+    max_acceleration: Positive
+    max_jerk: Positive
+    max_effort: Positive
+    max_tracking_error: Positive
+    stiffness: Positive
+    damping: Positive
+    rotor_inertia: NonNegative = 0.0
+
+    @property
+    def park_position(self) -> float:
+        return self.home if self.park is None else self.park
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        lower, upper = self.range
+        if lower >= upper:
+            raise ValueError(f'the range of "{self.name}" must rise, but is {lower} to {upper}')
+        for pose, position in (("home", self.home), ("park", self.park_position)):
+            if not lower <= position <= upper:
+                raise ValueError(f'the {pose} of "{self.name}", {position}, is outside its range, {lower} to {upper}')
+        _require_prompt_ramp(f'"{self.name}"', self.max_acceleration, self.max_jerk)
+        return self
+
+
+class Hand(Section):
+    name: Name
+    frame: Name
+    arm: Name
+    gripper: Name
+
+
+class Camera(Section):
+    name: Name
+    frame: Name
+    width: Pixels
+    height: Pixels
+    vertical_fov: Annotated[float, Field(strict=True, gt=0, lt=3)]
+
+
+class Wheel(Section):
+    name: Name
+    position: tuple[Number, Number]
+    heading: Number
+
+
+class Base(Section):
+    wheel_radius: Positive
+    max_wheel_velocity: Positive
+    max_wheel_acceleration: Positive
+    max_wheel_jerk: Positive
+    max_wheel_effort: Positive
+    max_wheel_tracking_error: Positive
+    wheel_damping: Positive
+    tipping_margin: Positive
+    wheels: Annotated[tuple[Wheel, ...], Field(min_length=3)]
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        _require_prompt_ramp("the wheels", self.max_wheel_acceleration, self.max_wheel_jerk)
+        return self
+
+
+class Mass(Section):
+    """A solid ball that is fixed to a link, on top of what the URDF gives that link."""
+
+    link: Name
+    mass: Positive
+    centre: Point = (0.0, 0.0, 0.0)
+    radius: Positive = 0.05
+
+
+class Capsule(Section):
+    """Every point within `radius` of a segment in a link's frame. Capsules that share a `part` count as one."""
+
+    part: Name
+    link: Name
+    start: Point
+    end: Point
+    radius: Positive
+
+
+class Collision(Section):
+    clearance: Annotated[float, Field(strict=True, ge=0.005, le=0.5)] = 0.02
+    capsules: Annotated[tuple[Capsule, ...], Field(max_length=MAX_CAPSULES)]
+    pairs: dict[str, tuple[str, ...]]
+    """For a part, the parts that it must not touch. One mention of a pair is enough."""
+
+
+class Zone(Section):
+    """A box, from `centre` and `size`, or all that lies behind a plane, from `point` and `normal`."""
+
+    name: Name
+    frame: Literal["base", "odometry"]
+    centre: Point | None = None
+    size: tuple[Positive, Positive, Positive] | None = None
+    yaw: Number = 0.0
+    point: Point | None = None
+    normal: Point | None = None
+    ignore: tuple[Name, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_one_shape(self) -> Self:
+        shape = self.model_fields_set - {"name", "frame", "ignore"}
+        if shape not in ({"centre", "size"}, {"centre", "size", "yaw"}, {"point", "normal"}):
+            raise ValueError(f'"{self.name}" needs either centre and size, for a box, or point and normal, for a plane')
+        if self.normal and math.hypot(*self.normal) == 0:
+            raise ValueError(f'the normal of "{self.name}" has no direction')
+        return self
+
+
+Zones = Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)]
+
+
+class DriveSettings(Section):
+    kind: Literal["simulator"]
+    timeout_s: Positive | None = None
+    """None if the drives follow their last command for ever."""
+    on_timeout: Literal["hold", "limp"]
+
+
+class Task(Section):
+    prompt: Annotated[str, Field(min_length=1)]
+    time_limit_s: Positive
+    keep_out: Zones = ()
