@@ -1,14 +1,18 @@
-"""Reads a profile's URDF, and checks that the two describe the same robot."""
+"""Reads a profile's URDF, checks that the two describe the same robot, and adds what only the profile knows."""
 
+from collections.abc import Iterable
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
 from x2w_hw.profile import Profile
+from x2w_hw.sections import Joint, Mass
 from x2w_proto.errors import InputError
 
-MOVING = ("revolute", "prismatic")
+MOVING = ("revolute", "prismatic", "continuous")
 
 
 def read_urdf(profile: Profile) -> str:
+    """URDF text in which each of the profile's joints has stops, and each of its masses is a fixed link."""
     path = profile.urdf_path
     try:
         robot = ElementTree.parse(path).getroot()
@@ -16,19 +20,63 @@ def read_urdf(profile: Profile) -> str:
         raise InputError(f"cannot read {path}, the URDF of {profile.path}: {error.strerror}.") from error
     except ElementTree.ParseError as error:
         raise InputError(f"{path}, the URDF of {profile.path}, is not XML: {error}.") from error
-
-    def mismatch(problem: str) -> InputError:
-        return InputError(f"{profile.path} does not fit {path}: {problem}.")
-
+    _require_fit(profile, robot)
     joints = {joint.get("name"): joint for joint in robot.findall("joint")}
     for joint in profile.joints:
-        if joint.name not in joints or joints[joint.name].get("type") not in MOVING:
+        _give_stops(joints[joint.name], joint)
+    add_masses(robot, (*profile.link_masses, *profile.payloads))
+    return ElementTree.tostring(robot, encoding="unicode")
+
+
+def add_masses(robot: Element, masses: Iterable[Mass]) -> None:
+    taken = {element.get("name") for element in robot}
+    for index, ball in enumerate(masses):
+        name = f"{ball.link}_mass_{index}"
+        while name in taken:
+            name += "_"
+        inertial = SubElement(SubElement(robot, "link", name=name), "inertial")
+        SubElement(inertial, "mass", value=repr(ball.mass))
+        moment = repr(0.4 * ball.mass * ball.radius**2)
+        SubElement(inertial, "inertia", ixx=moment, iyy=moment, izz=moment, ixy="0", ixz="0", iyz="0")
+        mount = SubElement(robot, "joint", name=name, type="fixed")
+        SubElement(mount, "parent", link=ball.link)
+        SubElement(mount, "child", link=name)
+        SubElement(mount, "origin", xyz=" ".join(map(repr, ball.centre)))
+
+
+def _give_stops(element: Element, joint: Joint) -> None:
+    """A continuous joint becomes revolute, so that its position is one number, as for every other joint."""
+    limit = element.find("limit")
+    if limit is None:
+        limit = SubElement(element, "limit")
+    if element.get("type") == "continuous" or float(limit.get("lower", 0)) >= float(limit.get("upper", 0)):
+        limit.attrib.update(lower=repr(joint.range[0]), upper=repr(joint.range[1]))
+    if element.get("type") == "continuous":
+        element.set("type", "revolute")
+    for key, value in (("effort", joint.max_effort), ("velocity", joint.max_velocity)):
+        if float(limit.get(key, 0)) <= 0:
+            limit.set(key, repr(value))
+
+
+def _require_fit(profile: Profile, robot: Element) -> None:
+    def mismatch(problem: str) -> InputError:
+        return InputError(f"{profile.path} does not fit {profile.urdf_path}: {problem}.")
+
+    kinds = {joint.get("name"): joint.get("type") for joint in robot.findall("joint")}
+    for joint in profile.joints:
+        if kinds.get(joint.name) not in MOVING:
             raise mismatch(f'the URDF has no revolute or prismatic joint "{joint.name}"')
     for wheel in profile.layout.wheels:
-        if wheel not in joints or joints[wheel].get("type") != "continuous":
+        if kinds.get(wheel) != "continuous":
             raise mismatch(f'the URDF has no continuous joint for the wheel "{wheel}"')
     links = {link.get("name") for link in robot.findall("link")}
-    for frame in (*(hand.frame for hand in profile.hands), *(camera.frame for camera in profile.cameras)):
-        if frame not in links:
-            raise mismatch(f'the URDF has no link "{frame}"')
-    return ElementTree.tostring(robot, encoding="unicode")
+    mentions = (
+        *((hand.frame, f'the hand "{hand.name}"') for hand in profile.hands),
+        *((camera.frame, f'the camera "{camera.name}"') for camera in profile.cameras),
+        *((capsule.link, f'a capsule of "{capsule.part}"') for capsule in profile.collision.capsules),
+        *((ball.link, "an entry of link_masses") for ball in profile.link_masses),
+        *((ball.link, "a payload") for ball in profile.payloads),
+    )
+    for link, user in mentions:
+        if link not in links:
+            raise mismatch(f'the URDF has no link "{link}", which {user} names')
