@@ -6,20 +6,16 @@ from xml.etree.ElementTree import Element, SubElement
 
 from x2w_hw.profile import Profile
 from x2w_hw.sections import Joint, Mass
+from x2w_hw.urdf_file import MOVING, parse_urdf
 from x2w_proto.errors import InputError
-
-MOVING = ("revolute", "prismatic", "continuous")
 
 
 def read_urdf(profile: Profile) -> str:
     """URDF text in which each of the profile's joints has stops, and each of its masses is a fixed link."""
-    path = profile.urdf_path
     try:
-        robot = ElementTree.parse(path).getroot()
-    except OSError as error:
-        raise InputError(f"cannot read {path}, the URDF of {profile.path}: {error.strerror}.") from error
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path}, the URDF of {profile.path}, is not XML: {error}.") from error
+        robot = parse_urdf(profile.urdf_path)
+    except InputError as error:
+        raise InputError(f"{error}\nIt is the `urdf` of {profile.path}.") from error
     _require_fit(profile, robot)
     joints = {joint.get("name"): joint for joint in robot.findall("joint")}
     for joint in profile.joints:
@@ -46,9 +42,7 @@ def add_masses(robot: Element, masses: Iterable[Mass]) -> None:
 
 def _give_stops(element: Element, joint: Joint) -> None:
     """A continuous joint becomes revolute, so that its position is one number, as for every other joint."""
-    limit = element.find("limit")
-    if limit is None:
-        limit = SubElement(element, "limit")
+    limit = element.findall("limit")[0]
     if element.get("type") == "continuous" or float(limit.get("lower", 0)) >= float(limit.get("upper", 0)):
         limit.attrib.update(lower=repr(joint.range[0]), upper=repr(joint.range[1]))
     if element.get("type") == "continuous":

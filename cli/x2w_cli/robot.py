@@ -1,0 +1,97 @@
+"""`x2w robot`: from a URDF to a profile."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from x2w_cli.entry import new_app
+from x2w_cli.options import require_writable
+from x2w_proto.errors import InputError
+
+if TYPE_CHECKING:
+    from x2w_hw.profile import Profile
+
+app = new_app("Draft a robot's profile from its URDF, and check it.")
+
+
+@app.command()
+def init(
+    urdf: Annotated[Path, typer.Argument(help="The robot's URDF. Expand a xacro file first.", metavar="URDF")],
+    out: Annotated[Path, typer.Option(help="The TOML file to write.", metavar="PROFILE")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Draft a profile: joints, limits, capsules and the pairs to keep apart. Every guess is listed."""
+    from x2w_hw.drafting.draft import draft_profile
+    from x2w_hw.drafting.profile_text import profile_text
+
+    require_writable(out)
+    _require_other_file(out, urdf)
+    if out.exists() and not force:
+        raise InputError(f"{out} exists. Choose another file, or replace it with --force.")
+    draft = draft_profile(urdf, out.parent)
+    try:
+        out.write_text(profile_text(draft.profile), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}. Choose another file.") from error
+    print(f"{out}: drafted {_summary(draft.profile)}")
+    _show("Notes", draft.remarks)
+    _show_guesses(draft.profile)
+    print(f"\nNext: x2w robot check {shlex.quote(str(out))}")
+
+
+@app.command()
+def check(
+    path: Annotated[Path, typer.Argument(help="A robot profile.", metavar="PROFILE")],
+    picture: Annotated[
+        Path | None, typer.Option(help="The PNG to write.", metavar="FILE", show_default="beside the profile")
+    ] = None,
+) -> None:
+    """Validate a profile, report what deserves attention, and draw the robot with its capsules."""
+    from x2w_hw.drafting.picture import draw
+    from x2w_hw.drafting.review import Review
+    from x2w_hw.model import RobotModel
+    from x2w_hw.profile import load_profile
+
+    profile = load_profile(path)
+    RobotModel(profile)
+    picture = picture or path.with_suffix(".png")
+    require_writable(picture)
+    _require_other_file(picture, path, profile.urdf_path)
+    review = Review(profile)
+    print(f"{path} is valid: {_summary(profile)}")
+    _show("Worth your attention", review.findings())
+    _show_guesses(profile)
+    try:
+        draw(review, picture)
+    except OSError as error:
+        raise InputError(f"cannot write {picture}: {error.strerror}. Choose another file.") from error
+    print(f"\nPicture: {picture}")
+
+
+def _require_other_file(output: Path, *inputs: Path) -> None:
+    if output.resolve() in [path.resolve() for path in inputs]:
+        raise InputError(f"{output} is an input of this command. Choose another file to write.")
+
+
+def _summary(profile: "Profile") -> str:
+    from x2w_hw.drafting.pairs import capsule_pair_count
+    from x2w_hw.drafting.review import listed_pairs
+
+    capsules, pairs = profile.collision.capsules, listed_pairs(profile)
+    base = f"{len(profile.base.wheels)} omni wheels" if profile.base else "a fixed base"
+    return (
+        f'"{profile.name}" on {base}. Joints: {len(profile.joints)}, hands: {len(profile.hands)}, '
+        f"capsules: {len(capsules)}, part pairs: {len(pairs)}, capsule pairs: {capsule_pair_count(capsules, pairs)}."
+    )
+
+
+def _show_guesses(profile: "Profile") -> None:
+    _show("Guessed. Real drives refuse the profile until each is confirmed and removed from `guessed`", profile.guessed)
+
+
+def _show(heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        print(f"\n{heading}:", *lines, sep="\n  - ")

@@ -1,0 +1,1 @@
+"""Drafts a robot profile from a URDF, and reviews one."""

@@ -1,0 +1,51 @@
+"""Finds and loads the mesh files that a URDF names."""
+
+import os
+from pathlib import Path
+from urllib.parse import unquote
+
+import coal
+import numpy as np
+
+from x2w_proto.arrays import Array
+
+MAX_BYTES = 200 << 20
+MAX_EXTENT = 20.0  # m. A larger mesh is in millimetres, and lacks its scale
+
+
+class MeshError(Exception):
+    """The message completes "the mesh …"."""
+
+
+def load_triangles(address: str, scale: Array, urdf: Path) -> Array:
+    path = next((path for path in _places(address, urdf) if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)
+    if path is None:
+        raise MeshError("is missing")
+    if path.stat().st_size > MAX_BYTES:
+        raise MeshError(f"is larger than {MAX_BYTES >> 20} MiB")
+    try:
+        mesh = coal.MeshLoader().load(str(path))
+    except (ValueError, RuntimeError) as error:
+        raise MeshError("is unreadable") from error
+    corners = [(face[0], face[1], face[2]) for face in map(mesh.tri_indices, range(mesh.num_tris))]
+    if not corners or not np.isfinite(mesh.vertices()).all():
+        raise MeshError("is unreadable")
+    triangles = (mesh.vertices() * scale)[np.array(corners)]
+    if np.abs(triangles).max() > MAX_EXTENT:
+        raise MeshError(f"is over {MAX_EXTENT:g} m long and may lack a scale")
+    return triangles
+
+
+def _places(address: str, urdf: Path) -> list[Path]:
+    scheme, _, rest = unquote(address).replace("\\", "/").rpartition("://")
+    folders = list(urdf.resolve().parents)
+    if scheme not in ("package", "model"):
+        return [urdf.parent / rest, *(folder / rest for folder in folders[:2])]
+    package, _, inside = rest.partition("/")
+    folders += _listed("ROS_PACKAGE_PATH") + [prefix / "share" for prefix in _listed("AMENT_PREFIX_PATH")]
+    # A package's folder is often renamed by a download, so the folders next to the URDF stand in for it.
+    return [folder / package / inside for folder in folders] + [folder / inside for folder in folders[:3]]
+
+
+def _listed(variable: str) -> list[Path]:
+    return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
