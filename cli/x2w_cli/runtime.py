@@ -53,7 +53,7 @@ def run_task(
     ] = 1,
     video: Annotated[Path | None, typer.Option(help="Write an MP4.", metavar="FILE", rich_help_panel=SIM_PANEL)] = None,
 ) -> None:
-    """Run a policy on the robot. The robot moves as soon as the first chunk arrives."""
+    """Run a policy on the robot. Without --sim, nothing moves until you say `x2w go`."""
     if task is None and (sim or prompt is None):
         raise InputError("say what to do, such as --task fold. Without --sim, --prompt TEXT alone will do.")
     given = {"--ckpt": ckpt, "--listen": listen, "--seed": seed, "--video": video, "--episodes": episodes > 1 or None}

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from x2w_cli import options
+from x2w_cli import operate, options
 from x2w_cli.display import Progress, success_summary, write_report
 from x2w_cli.entry import new_app, run
 from x2w_proto.errors import InputError
 
-app = new_app("Collect demonstrations, train a policy and score it.")
+app = new_app("Operate the robot, collect demonstrations, train a policy and score it.")
+app.add_typer(operate.app)
 MAX_LATENCY_MS = 10_000
 
 
@@ -140,7 +141,7 @@ def sim(
 ) -> None:
     """Run the simulator alone in real time, as the drives and cameras of `x2w-controller` and `x2w-runtime`."""
     from x2w_hw.profile import load_profile
-    from x2w_proto.local_socket import run_folder
+    from x2w_proto.run_folder import run_folder
     from x2w_sim.loop import run_simulator
     from x2w_sim.tasks import simulated_task
 

@@ -1,113 +1,194 @@
 """One control tick, as a function of the time and its inputs."""
 
-import daqp
-import numpy as np
-import pinocchio as pin
+import math
+from dataclasses import astuple
 
-from x2w_controller.tick import advance, pose_problem
-from x2w_hw.model import RobotModel
+import numpy as np
+
+from x2w_controller.motion.inputs import NONE, first_not_finite, track_drives
+from x2w_controller.motion.safe_motion import SafeMotion
+from x2w_controller.parking import Parking
+from x2w_controller.states import States
 from x2w_hw.profile import Profile
+from x2w_proto.arrays import Array
+from x2w_proto.compiled import bound
+from x2w_proto.errors import InputError
 from x2w_proto.local_messages import (
     DAMPING,
-    EFFORT,
+    NO_TASK,
     POSITION,
     STIFFNESS,
     VELOCITY,
     ControllerStatus,
     DriveCommand,
     DriveState,
-    Mode,
     Targets,
 )
+from x2w_proto.modes import Cause, Mode, Request
 from x2w_proto.rates import COMMAND_TIMEOUT_S, CONTROL_PERIOD_S
 
-STATE_TIMEOUT_S = 0.25
+STANDING = 1e-3  # rad, or rad/s for a wheel, within which targets count as standing at the robot's pose
+LIMIT_SHOWN_S = 0.3
+"""A limit that bent a single tick is still named for this long, so that it can be read."""
 
 
 class Controller:
-    """Write `measured` and call `accept`; then `step` leaves the drives' next command in `command`."""
+    """Write `measured` and `received`; then `step` leaves the drives' next command in `command`."""
 
     def __init__(self, profile: Profile) -> None:
-        drives, self._joints = profile.drive_count, len(profile.joints)
-        self._robot = RobotModel(profile)
-        self.mode = Mode.DISARMED
-        self.measured = DriveState(drives)
-        self.command = DriveCommand(drives)
+        if profile.base and profile.drives.timeout_s is None:
+            raise InputError(
+                f"{profile.path} gives its drives no timeout_s, so its wheels would run on if the controller died. "
+                "It will not arm.\nSet a time-out in the drives, and declare it under [drives]."
+            )
+        count, self._joints = profile.drive_count, len(profile.joints)
+        self._profile, self._state_timeout_s = profile, profile.drives.state_timeout_s
+        self._names = (*profile.layout.joints, *profile.layout.wheels)
+        self.states = States()
+        self.measured, self.received, self.command = DriveState(count), Targets(count), DriveCommand(count)
         self.command.values[STIFFNESS, : self._joints] = profile.per_joint("stiffness")
         self.command.values[DAMPING] = profile.per_drive("damping", "wheel_damping")
-        self._targets = Targets(drives)
-        self._limits = np.array(
-            [
-                np.full(drives, -np.inf),
-                np.full(drives, np.inf),
-                profile.per_drive("max_velocity", "max_wheel_velocity"),
-                profile.per_drive("max_acceleration", "max_wheel_acceleration"),
-            ]
+        self.refusal = ""
+        """Why the last request was not obeyed."""
+        self._targets = Targets(count)
+        self._rows = np.zeros_like(self._targets.rows)
+        self.motion = motion = SafeMotion(profile, self._rows, self.command.values)
+        self._parking = Parking(profile)
+        self._fault = Cause.NO_STATE_YET, 0
+        self._lost_the_pose = False
+        self._task_began_at = self._limit_at = -math.inf
+        self._limit = 0
+        self._bad_target = bound(first_not_finite, self.received.buffer)
+        self._bad_state = bound(first_not_finite, self.measured.values.ravel())
+        self._track = bound(
+            track_drives, motion.drives, motion.wheel_twists, motion.memory, self.measured.values, later=(0.0,)
         )
-        self._limits[:2, : self._joints] = profile.per_joint("range").T
-        self._gradient, self._least, self._most = np.zeros((3, drives))
-        self._motion = np.zeros((3, self._joints))
-        self._motion_rows = tuple(self._motion)
-        self._effort = self.command.values[EFFORT, : self._joints]
-        self._solver = daqp.Model()
-        self._solver.setup(np.eye(drives), self._gradient, np.zeros((0, drives)), self._most + 1, self._least - 1)
-        self._move(0.0)  # compiles, or loads the compiled code, before anything is armed
-
-    def accept(self, targets: Targets) -> None:
-        if np.isfinite(targets.buffer).all() and targets.period_s > 0:
-            self._targets.buffer[:] = targets.buffer
-
-    def step(self, now: float) -> bool:
-        """Whether there is a command to send. There is none until the drives have been heard."""
-        fresh = now - self.measured.stamp < STATE_TIMEOUT_S
-        if self.mode is Mode.DISARMED:
-            if not fresh:
-                return False
-            self.command.values[POSITION, : self._joints] = self.measured.values[POSITION, : self._joints]
-            self.command.values[VELOCITY] = 0.0
-        if not fresh or self.mode is Mode.STOPPED:
-            self.mode = Mode.STOPPED
-        else:
-            self.mode = Mode.RUNNING if abs(now - self._targets.stamp) < COMMAND_TIMEOUT_S else Mode.HOLDING
-        self._move(now)
-        return True
-
-    def stop(self) -> None:
-        """Brake, and ignore targets from now on."""
-        if self.mode is not Mode.DISARMED:
-            self.mode = Mode.STOPPED
 
     @property
-    def at_rest(self) -> bool:
-        return bool(np.abs(self.command.values[VELOCITY]).max() < 1e-9)
+    def mode(self) -> Mode:
+        return self.states.mode
+
+    @property
+    def cause(self) -> str:
+        return self.states.cause.describe(self._names[self.states.drive])
+
+    @property
+    def limit(self) -> str:
+        """What has just bent a command."""
+        return self.motion.labels[self._limit] if self.command.stamp - self._limit_at < LIMIT_SHOWN_S else ""
+
+    @property
+    def would_fall(self) -> bool:
+        """Whether exiting now would drop the robot, since its drives go limp without commands."""
+        holds_it_up = self.states.armed and self._fault[0] is not Cause.STALE_STATE
+        return holds_it_up and self._profile.drives.on_timeout == "limp" and self.mode is not Mode.PARKED
+
+    @property
+    def may_exit(self) -> bool:
+        return self.states.exiting and self.motion.at_rest and not self.would_fall
+
+    def step(self, now: float, request: Request = Request.STATUS) -> bool:
+        """Whether there is a command to send. There is none until the drives have been heard."""
+        states, received = self.states, self.received
+        if received.stamp != self._targets.stamp and self._bad_target() == NONE and received.period_s > 0:
+            self._targets.buffer[:] = received.buffer
+        self._watch_drives(now)
+        self.refusal = self._obey(now, request) if request else ""
+        if not states.armed:
+            return False
+        if states.mode is Mode.RUNNING:
+            self._run(now)
+        elif states.mode is Mode.PARKING:
+            self._park(now)
+        else:
+            self.motion.brake()
+        if limit := self.motion.limit:
+            self._limit, self._limit_at = limit, now
+        self.command.stamp = now
+        return True
 
     def describe(self, status: ControllerStatus) -> None:
-        status.stamp, status.mode = self.measured.stamp, self.mode
+        status.stamp, status.mode, status.cause = self.measured.stamp, self.states.mode, self.states.cause
+        status.note = self.cause if self.states.cause else self.limit
         status.measured[:] = self.measured.values
         status.commanded[: self._joints] = self.command.values[POSITION, : self._joints]
         status.commanded[self._joints :] = self.command.values[VELOCITY, self._joints :]
 
-    def _move(self, now: float) -> None:
-        following, targets, command = self.mode is Mode.RUNNING, self._targets, self.command.values
-        period_s = targets.period_s
-        phase = 1 + (now - CONTROL_PERIOD_S - targets.stamp) / period_s if following else 0.0
-        pose_problem(
-            following,
-            targets.rows,
-            phase,
-            period_s,
-            command,
-            self._limits,
-            self._joints,
-            self._gradient,
-            self._least,
-            self._most,
-        )
-        self._solver.update(f=self._gradient, bupper=self._most, blower=self._least)
-        acceleration, _, outcome, _ = self._solver.solve()
-        if outcome < 0:
-            acceleration = -command[VELOCITY] / CONTROL_PERIOD_S
-        advance(acceleration, self._least, self._most, command, self._robot.slots, self._motion)
-        robot = self._robot
-        pin.rnea(robot.model, robot.data, *self._motion_rows).take(robot.slots, out=self._effort)
-        self.command.stamp = now
+    def snapshot(self) -> Array:
+        """All that decides later commands, for `restore`."""
+        own = (*astuple(self.states), self._lost_the_pose, self._task_began_at, self._parking.deadline)
+        return np.concatenate([own, self._targets.buffer, self._rows.ravel(), self.motion.buffer])
+
+    def restore(self, snapshot: Array) -> None:
+        for part in (self.motion.buffer, self._rows.ravel(), self._targets.buffer):
+            snapshot, part[:] = np.split(snapshot, [-len(part)])
+        mode, cause, drive, armed, exiting, lost, self._task_began_at, self._parking.deadline = snapshot.tolist()
+        self.states = States(Mode(int(mode)), Cause(int(cause)), int(drive), bool(armed), bool(exiting))
+        self._lost_the_pose = bool(lost)
+
+    def _watch_drives(self, now: float) -> None:
+        states = self.states
+        cause, drive = self._fault = self._find_fault(now)
+        if cause is Cause.NONE or cause is Cause.TRACKING_ERROR:
+            # A drive that was silent, at fault or blocked may be anywhere. To pull it back would be a lunge.
+            if not states.armed or (self._lost_the_pose and self.motion.at_rest):
+                self.motion.rest_at(self.measured.values[POSITION, : self._joints])
+                self._lost_the_pose = False
+                states.arm()
+                return
+            # Only once for each stop: a load that is too heavy would otherwise sink step by step.
+            if cause is Cause.NONE or states.mode is Mode.STOPPED:
+                return
+        if states.armed or cause is not Cause.STALE_STATE:
+            self._lost_the_pose = True
+            states.stop(cause, drive)
+
+    def _find_fault(self, now: float) -> tuple[Cause, int]:
+        age_s = abs(now - self.measured.stamp)
+        if not age_s < self._state_timeout_s:
+            return Cause.STALE_STATE, 0
+        if (index := self._bad_state()) != NONE:
+            return Cause.BAD_STATE, index % len(self._names)
+        astray = self._track(age_s)
+        if faulty := self.measured.faulty_drive:
+            return Cause.DRIVE_FAULT, int(faulty) - 1
+        return (Cause.NONE, 0) if astray == NONE else (Cause.TRACKING_ERROR, astray)
+
+    def _obey(self, now: float, request: Request) -> str:
+        before, (cause, drive) = self.mode, self._fault
+        fault = cause.describe(self._names[drive]) or ("" if self.motion.at_rest else "the robot is still braking")
+        refusal = self.states.obey(request, fault=fault, not_ready=fault or self._why_targets_are_not_ready(now))
+        if self.mode is Mode.PARKING and before is not Mode.PARKING:
+            self._parking.begin(now, self.command.values[POSITION], self._rows)
+        if self.mode is Mode.RUNNING and self._targets.task_began_at != self._task_began_at:
+            self._task_began_at = self._targets.task_began_at
+            self.motion.begin_task(int(self._targets.task))
+        return refusal
+
+    def _why_targets_are_not_ready(self, now: float) -> str:
+        """A go is never kept for later, and never starts with a jump."""
+        targets, pose = self._targets, self._profile.layout.standing_still(self.command.values[POSITION])
+        if not abs(now - targets.stamp) < COMMAND_TIMEOUT_S:
+            return "no runtime is sending commands. Start `x2w-runtime` first"
+        if targets.hold or np.abs(targets.rows - pose).max() > STANDING:
+            return "the runtime's targets are not yet at the robot's pose. Try again"
+        if targets.task not in range(NO_TASK, len(self._profile.tasks)):
+            return "the runtime names a task that the controller's profile lacks"
+        return ""
+
+    def _run(self, now: float) -> None:
+        targets = self._targets
+        age_s, period_s = now - targets.stamp, targets.period_s
+        if targets.hold or abs(age_s) >= COMMAND_TIMEOUT_S:
+            self.states.hold(Cause.RUNTIME_HOLDS if targets.hold else Cause.NO_COMMAND)
+            self.motion.brake()
+            return
+        self._rows[:] = targets.rows
+        self.motion.follow(1 + (age_s - CONTROL_PERIOD_S) / period_s, period_s)
+
+    def _park(self, now: float) -> None:
+        self.motion.follow(0.0, 1.0, Parking.SPEED)
+        if self._parking.has_arrived(self.command.values, self._rows):
+            self.states.finish_parking()
+        elif now > self._parking.deadline:
+            self.states.hold(Cause.PARK_BLOCKED)

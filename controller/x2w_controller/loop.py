@@ -1,51 +1,114 @@
-"""The real-time shell around the controller. It never blocks on a peer, and prints nothing once it runs."""
+"""The real-time shell around the controller. It never blocks on a peer, and leaves printing and files to others."""
 
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from x2w_controller.controller import Controller
+from x2w_controller.flight.recorder import FlightRecorder
 from x2w_controller.real_time import enter_real_time
-from x2w_hw.drives import SimulatorDrives
+from x2w_hw.drives import Drives
 from x2w_hw.profile import Profile
 from x2w_proto.clock import Metronome
 from x2w_proto.lifetime import ExitRequest
-from x2w_proto.local_messages import TICKS_PER_STATUS, ControllerStatus, Targets
-from x2w_proto.local_socket import CONTROLLER, Listener
+from x2w_proto.local_messages import TICKS_PER_STATUS, ControllerStatus
+from x2w_proto.local_socket import Listener
+from x2w_proto.modes import Request
+from x2w_proto.operator_socket import Answer, OperatorSocket
 from x2w_proto.rates import CONTROL_HZ, CONTROL_PERIOD_S
+from x2w_proto.run_folder import CONTROLLER
+
+WHY_STILL_HERE = "not exiting yet: these drives go limp without commands. Run `x2w park`, and the controller will exit."
 
 
-def run_controller(profile: Profile, run_dir: Path, on_ready: Callable[[list[str]], None]) -> None:
-    """Until a signal asks it to exit and the robot has braked. `on_ready` gets the privileges that are missing."""
+def run_controller(
+    profile: Profile,
+    open_drives: Callable[[], Drives],
+    run_dir: Path,
+    flight_dir: Path,
+    cpu: int,
+    on_ready: Callable[[list[str]], None],
+) -> None:
+    """Until a signal asks it to exit and that is safe. `on_ready` gets the privileges that are missing."""
     controller = Controller(profile)
-    targets, status = Targets(profile.drive_count), ControllerStatus(profile.drive_count)
-    with (
-        closing(Listener(run_dir, CONTROLLER, profile.layout.action_names)) as listener,
-        closing(SimulatorDrives(profile, run_dir)) as drives,
-    ):
-        exit_request = ExitRequest()
-        on_ready(enter_real_time())
+    with ExitStack() as stack:
+        listener = stack.enter_context(closing(Listener(run_dir, CONTROLLER, profile.signature)))
+        operators = stack.enter_context(closing(OperatorSocket(run_dir)))
+        drives = stack.enter_context(closing(open_drives()))
+        if not drives.simulated:
+            profile.require_no_guesses()
+        recorder = stack.enter_context(FlightRecorder(profile, controller, flight_dir))
+        loop = ControlLoop(controller, drives, listener, operators, recorder, ExitRequest())
+        on_ready(enter_real_time(cpu))
         metronome = Metronome(CONTROL_HZ)
-        ticks = overruns = 0
-        while not (exit_request.made and controller.at_rest):
+        while not controller.may_exit:
             previous_beat = metronome.beat
             now = metronome.wait()
             woke_at = time.monotonic()
-            if exit_request.made:
-                controller.stop()
-            drives.read(controller.measured)
-            while listener.peer and listener.peer.receive(targets.buffer):
-                controller.accept(targets)
-            if controller.step(now):
-                drives.write(controller.command)
-            if ticks % TICKS_PER_STATUS == 0:
-                listener.admit()
-                if listener.peer:
-                    controller.describe(status)
-                    status.sent_at, status.ticks, status.overruns = now, ticks, overruns
-                    listener.peer.send(status.buffer)
+            loop.tick(now)
             ended_at = time.monotonic()
-            status.tick_us[ticks % TICKS_PER_STATUS] = (ended_at - woke_at) * 1e6
-            ticks += 1
-            overruns += metronome.beat - previous_beat - 1 + (ended_at > now + CONTROL_PERIOD_S)
+            loop.count(ended_at - woke_at, metronome.beat - previous_beat - 1 + (ended_at > now + CONTROL_PERIOD_S))
+
+
+class ControlLoop:
+    """A whole tick, with its input and output."""
+
+    def __init__(
+        self,
+        controller: Controller,
+        drives: Drives,
+        listener: Listener,
+        operators: OperatorSocket,
+        recorder: FlightRecorder,
+        exit_request: ExitRequest,
+    ) -> None:
+        self._controller, self._drives, self._listener = controller, drives, listener
+        self._operators, self._recorder, self._exit_request = operators, recorder, exit_request
+        self._status = ControllerStatus(controller.command.values.shape[1])
+        self._ticks = self._overruns = 0
+
+    def tick(self, now: float) -> None:
+        controller, peer = self._controller, self._listener.peer
+        self._drives.read(controller.measured)
+        if peer:
+            peer.receive_latest(controller.received.buffer)
+        asked = None
+        if self._exit_request.made:
+            self._exit_request.made, request = False, Request.EXIT
+        else:
+            asked = self._operators.receive()
+            request = asked or Request.STATUS
+        if controller.step(now, request):
+            self._drives.write(controller.command)
+        self._recorder.record(now, request)
+        if asked is not None:
+            self._operators.answer(self._answer())
+        if request is Request.EXIT and controller.would_fall:
+            self._recorder.say(WHY_STILL_HERE)
+        if self._ticks % TICKS_PER_STATUS == 0:
+            self._listener.admit()
+            if peer := self._listener.peer:
+                status = self._status
+                controller.describe(status)
+                status.sent_at, status.ticks, status.overruns = now, self._ticks, self._overruns
+                peer.send(status.buffer)
+
+    def count(self, took_s: float, overruns: int) -> None:
+        self._status.tick_us[self._ticks % TICKS_PER_STATUS] = took_s * 1e6
+        self._ticks += 1
+        self._overruns += overruns
+
+    def _answer(self) -> Answer:
+        controller = self._controller
+        return Answer(
+            mode=controller.mode.name.lower(),
+            cause=controller.cause,
+            limit=controller.limit,
+            at_rest=controller.motion.at_rest,
+            runtime_connected=self._listener.peer is not None,
+            exiting=controller.states.exiting,
+            ticks=self._ticks,
+            overruns=self._overruns,
+            refusal=controller.refusal,
+        )

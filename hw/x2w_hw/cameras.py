@@ -9,7 +9,8 @@ import numpy as np
 
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Image
-from x2w_proto.local_socket import CAMERAS, connect
+from x2w_proto.local_socket import connect
+from x2w_proto.run_folder import CAMERAS
 
 STAMP = np.dtype(np.float64)
 

@@ -5,11 +5,15 @@ from typing import Protocol
 
 from x2w_hw.profile import Profile
 from x2w_proto.local_messages import DriveCommand, DriveState
-from x2w_proto.local_socket import DRIVES, connect
+from x2w_proto.local_socket import connect
+from x2w_proto.run_folder import DRIVES
 
 
 class Drives(Protocol):
     """No call blocks or raises. Drives that are gone show as a state that grows old."""
+
+    simulated: bool
+    """Only a peer that has identified itself as our simulator may follow a profile with guesses."""
 
     def read(self, state: DriveState) -> None:
         """Overwrite `state` with the newest measurement, if there is one."""
@@ -20,12 +24,13 @@ class Drives(Protocol):
 
 
 class SimulatorDrives:
+    simulated = True
+
     def __init__(self, profile: Profile, run_dir: Path) -> None:
         self._peer = connect(run_dir, DRIVES, profile.layout.action_names)
 
     def read(self, state: DriveState) -> None:
-        while self._peer.receive(state.buffer):
-            pass
+        self._peer.receive_latest(state.buffer)
 
     def write(self, command: DriveCommand) -> None:
         self._peer.send(command.buffer)

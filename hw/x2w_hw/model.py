@@ -5,9 +5,36 @@ import pinocchio as pin
 
 from x2w_hw.profile import Profile
 from x2w_hw.urdf import read_urdf
-from x2w_proto.arrays import Array
+from x2w_proto.arrays import Array, Indices
 from x2w_proto.errors import InputError
 from x2w_proto.layout import POSE_PARTS
+
+FLOATING_JOINT = "x2w floating base"
+
+
+def _build_model(profile: Profile, *root: object) -> pin.Model:
+    """Joints that the profile doesn't list are locked."""
+    try:
+        whole = pin.buildModelFromXML(read_urdf(profile), *root)
+    except ValueError as error:
+        raise InputError(f"{profile.urdf_path} is not a valid URDF: {error}") from error
+    moving = {*profile.layout.joints, FLOATING_JOINT}
+    locked = [index for index, name in enumerate(whole.names) if index and name not in moving]
+    model = pin.buildReducedModel(whole, locked, pin.neutral(whole))
+    armature = np.zeros(model.nv)
+    armature[joint_slots(model, profile)] = profile.per_joint("rotor_inertia")
+    model.armature = armature
+    return model
+
+
+def floating_model(profile: Profile) -> pin.Model:
+    """With a free base as its first joint, so that inverse dynamics also gives what the floor must bear."""
+    return _build_model(profile, pin.JointModelFreeFlyer(), FLOATING_JOINT)
+
+
+def joint_slots(model: pin.Model, profile: Profile) -> Indices:
+    """Where each of the profile's joints stands in Pinocchio's velocities, which follow the kinematic tree."""
+    return np.array([model.idx_vs[model.getJointId(name)] for name in profile.layout.joints])
 
 
 class RobotModel:
@@ -15,16 +42,8 @@ class RobotModel:
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        try:
-            whole = pin.buildModelFromXML(read_urdf(profile))
-        except ValueError as error:
-            raise InputError(f"{profile.urdf_path} is not a valid URDF: {error}") from error
-        joints = profile.layout.joints
-        locked = [index for index, name in enumerate(whole.names) if index and name not in joints]
-        self.model = pin.buildReducedModel(whole, locked, pin.neutral(whole))
-        self.slots = np.array([self.model.idx_vs[self.model.getJointId(name)] for name in joints])
-        """Where each of the profile's joints stands in Pinocchio's vectors, which follow the kinematic tree."""
-        self.model.armature = self.in_tree_order(profile.per_joint("rotor_inertia"))
+        self.model = _build_model(profile)
+        self.slots = joint_slots(self.model, profile)
         self.data = self.model.createData()
         self.hand_frames = [self.model.getFrameId(hand.frame, pin.FrameType.BODY) for hand in profile.hands]
         self._require_ranges_within_urdf()

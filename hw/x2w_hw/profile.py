@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
@@ -14,6 +14,7 @@ from x2w_proto.arrays import Array, Indices
 from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 from x2w_proto.layout import Layout
+from x2w_proto.local_messages import NO_TASK
 from x2w_proto.rates import COMMAND_HZ
 from x2w_proto.toml_file import read_toml
 from x2w_proto.validation import describe
@@ -37,7 +38,7 @@ class Profile(Section):
     collision: Collision
     keep_out: Zones = ()
     drives: DriveSettings
-    tasks: dict[str, Task] = {}
+    tasks: dict[str, Task] = Field(default_factory=dict)
     _path: Path = PrivateAttr()
 
     @model_validator(mode="after")
@@ -75,6 +76,11 @@ class Profile(Section):
         )
 
     @property
+    def signature(self) -> tuple[str, ...]:
+        """What a runtime and a controller must agree on: the columns of a command, and the numbers of the tasks."""
+        return (self.name, *self.layout.action_names, *self.tasks)
+
+    @property
     def camera_names(self) -> tuple[str, ...]:
         return tuple(camera.name for camera in self.cameras)
 
@@ -107,6 +113,9 @@ class Profile(Section):
                 "Confirm or correct each value, and remove its line from `guessed`."
             )
 
+    def task_number(self, name: str | None) -> int:
+        return NO_TASK if name is None else list(self.tasks).index(name)
+
     def task(self, name: str) -> Task:
         if name not in self.tasks:
             raise InputError(f'unknown task "{name}". {self.path} defines: {", ".join(self.tasks) or "no tasks"}.')
@@ -122,7 +131,10 @@ def _require_unique(kind: str, names: Iterable[str]) -> None:
 def load_profile(path: Path | None = None) -> Profile:
     """The stand-in's, if no path is given."""
     path = path or STAND_IN
-    fields = read_toml(path, "robot profile")
+    return parse_profile(read_toml(path, "robot profile"), path)
+
+
+def parse_profile(fields: dict[str, Any], path: Path) -> Profile:
     version = fields.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}. Upgrade it.")

@@ -158,6 +158,7 @@ class DriveSettings(Section):
     timeout_s: Positive | None = None
     """None if the drives follow their last command for ever."""
     on_timeout: Literal["hold", "limp"]
+    state_timeout_s: Annotated[float, Field(strict=True, gt=0, le=0.5)] = 0.05
 
 
 class Task(Section):

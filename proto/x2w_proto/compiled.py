@@ -3,13 +3,14 @@
 import hashlib
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from numba import njit
+from numba import njit, typeof
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 
 @cache
@@ -21,8 +22,19 @@ def _source_digest(folder: Path) -> str:
 def compiled(function: Function) -> Function:
     """It may call compiled functions, and use constants, from its own folder and from this package.
 
+    It is built without Numba's memory manager, so code that would allocate fails to compile.
+
     Numba's cache notices a change only in the function's own file, so after an upgrade it could go on enforcing an
     old limit. The cache's file name comes from the function's, which therefore gets a digest of those sources.
     """
     function.__qualname__ += "_" + _source_digest(Path(inspect.getfile(function)).parent)
-    return njit(cache=True, error_model="numpy")(function)
+    return njit(cache=True, error_model="numpy", _nrt=False)(function)
+
+
+def bound(function: Callable[..., Result], *arguments: object, later: tuple[object, ...] = ()) -> Callable[..., Result]:
+    """Compile now, and fix the first arguments. `later` has examples of the others.
+
+    A call then skips Numba's look at each argument's type, which costs more than a small function does.
+    """
+    types = tuple(typeof(argument) for argument in (*arguments, *later))
+    return partial(function.compile(types), *arguments)  # type: ignore[attr-defined]

@@ -5,7 +5,6 @@ Columns are the joints in action order, then the wheels. Times are seconds on th
 """
 
 import math
-from enum import IntEnum
 
 import numpy as np
 
@@ -17,13 +16,15 @@ POSITION, VELOCITY, EFFORT, STIFFNESS, DAMPING = range(5)
 
 TARGET_ROWS = 2 + PREVIEW_ROWS
 TICKS_PER_STATUS = 5
+NO_TASK = -1
+NOTE_BYTES = 256
 
 
-class Mode(IntEnum):
-    DISARMED = 0
-    HOLDING = 1
-    RUNNING = 2
-    STOPPED = 3
+def carve(*shapes: tuple[int, ...]) -> tuple[Array, list[Array]]:
+    """One buffer of zeros, and consecutive views of it with these shapes."""
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    buffer = np.zeros(ends[-1])
+    return buffer, [part.reshape(shape) for part, shape in zip(np.split(buffer, ends[:-1]), shapes, strict=True)]
 
 
 class Scalar:
@@ -44,19 +45,18 @@ class Message:
     """Minus infinity until the first message arrives, which makes an absent one infinitely old."""
 
     def __init__(self, scalars: int, *shapes: tuple[int, ...]) -> None:
-        ends = np.cumsum([scalars, *(math.prod(shape) for shape in shapes)])
-        self.buffer: Array = np.zeros(ends[-1])
-        self._arrays = [
-            part.reshape(shape) for part, shape in zip(np.split(self.buffer, ends[:-1])[1:], shapes, strict=True)
-        ]
+        self.buffer, (_, *self._arrays) = carve((scalars,), *shapes)
         self.stamp = -math.inf
 
 
 class DriveState(Message):
     """Drives to controller: what was measured at `stamp`."""
 
+    faulty_drive = Scalar(1)
+    """The column of a drive that reports a fault, counted from 1, or 0."""
+
     def __init__(self, drives: int) -> None:
-        super().__init__(1, (3, drives))
+        super().__init__(2, (3, drives))
         (self.values,) = self._arrays
 
 
@@ -72,9 +72,15 @@ class Targets(Message):
     """Runtime to controller: the actions of the previous tick, of the tick at `stamp`, and of the preview."""
 
     period_s = Scalar(1)
+    hold = Scalar(2)
+    """1 asks for a hold that only the operator ends."""
+    task = Scalar(3)
+    """Its place among the profile's, or NO_TASK. Its keep-out zones apply from the next go."""
+    task_began_at = Scalar(4)
+    """A new value makes that go fix the odometry frame anew."""
 
     def __init__(self, drives: int) -> None:
-        super().__init__(2, (TARGET_ROWS, drives))
+        super().__init__(5, (TARGET_ROWS, drives))
         (self.rows,) = self._arrays
 
 
@@ -86,7 +92,18 @@ class ControllerStatus(Message):
     ticks = Scalar(3)
     overruns = Scalar(4)
     """Ticks that ended after the next deadline, or were skipped."""
+    cause = Scalar(5)
 
     def __init__(self, drives: int) -> None:
-        super().__init__(5, (3, drives), (drives,), (TICKS_PER_STATUS,))
-        self.measured, self.commanded, self.tick_us = self._arrays
+        super().__init__(6, (3, drives), (drives,), (TICKS_PER_STATUS,), (NOTE_BYTES // 8,))
+        self.measured, self.commanded, self.tick_us, note = self._arrays
+        self._note = note.view(f"S{NOTE_BYTES}")
+
+    @property
+    def note(self) -> str:
+        """The cause in words or, while there is none, the limit that is bending commands."""
+        return self._note.item().decode(errors="ignore")  # a long one is cut, perhaps within a character
+
+    @note.setter
+    def note(self, text: str) -> None:
+        self._note[0] = text.encode()

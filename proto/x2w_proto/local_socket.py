@@ -5,29 +5,16 @@ import hashlib
 import os
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from x2w_proto.arrays import Array
 from x2w_proto.errors import InputError, X2WError
+from x2w_proto.run_folder import Endpoint
 
 VERSION = 1
-DEFAULT_RUN_DIR = Path("~/.cache/x2w/run")
 GREETING_TIMEOUT_S = 5.0
+MAX_WAITING = 400  # messages: more than a socket holds
 TAKEN = b"taken"
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    name: str
-    owner: str
-    start_with: str
-
-
-CONTROLLER = Endpoint("controller", "controller", "x2w-controller")
-DRIVES = Endpoint("drives", "simulator", "x2w sim")
-CAMERAS = Endpoint("cameras", "simulator", "x2w sim")
-SCENE = Endpoint("scene", "simulator", "x2w sim")
 
 
 class Peer:
@@ -56,6 +43,12 @@ class Peer:
             size = 0
         self.connected = size == buffer.nbytes
         return self.connected
+
+    def receive_latest(self, buffer: Array) -> None:
+        """Skip to the newest message. A peer that floods the socket can't keep this from returning."""
+        for _ in range(MAX_WAITING):
+            if not self.receive(buffer):
+                return
 
     def send_large(self, data: bytes) -> None:
         """For more than a socket's buffer holds: the data travels as an anonymous file."""
@@ -92,7 +85,7 @@ class Listener:
     """Serves one peer at a time. `signature` names the messages' columns, and a peer must have the same."""
 
     def __init__(self, run_dir: Path, endpoint: Endpoint, signature: Sequence[str]) -> None:
-        self._path = socket_path(run_dir, endpoint)
+        self._path = endpoint.path(run_dir)
         self._greeting = _greeting(signature)
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.peer: Peer | None = None
@@ -145,7 +138,7 @@ def connect(run_dir: Path, endpoint: Endpoint, signature: Sequence[str]) -> Peer
     connection.settimeout(GREETING_TIMEOUT_S)
     expected = _greeting(signature)
     try:
-        connection.connect(str(socket_path(run_dir, endpoint)))
+        connection.connect(str(endpoint.path(run_dir)))
         greeting = connection.recv(len(expected))
     except OSError as error:
         connection.close()
@@ -159,14 +152,6 @@ def connect(run_dir: Path, endpoint: Endpoint, signature: Sequence[str]) -> Peer
     if greeting == TAKEN:
         raise X2WError(f"another process already uses the {endpoint.name} in {run_dir}. End that one first.")
     raise InputError(f"the {endpoint.owner} in {run_dir} has another profile or release. Give both the same --robot.")
-
-
-def run_folder(chosen: Path | None) -> Path:
-    return (chosen or DEFAULT_RUN_DIR).expanduser()
-
-
-def socket_path(run_dir: Path, endpoint: Endpoint) -> Path:
-    return run_dir / f"{endpoint.name}.sock"
 
 
 def _greeting(signature: Sequence[str]) -> bytes:

@@ -10,8 +10,9 @@ from x2w_hw.profile import Profile
 from x2w_proto.clock import Metronome
 from x2w_proto.errors import X2WError
 from x2w_proto.local_messages import ControllerStatus
-from x2w_proto.local_socket import CONTROLLER, connect
+from x2w_proto.local_socket import connect
 from x2w_proto.rates import COMMAND_HZ
+from x2w_proto.run_folder import CONTROLLER
 from x2w_runtime.meter import Meter
 from x2w_runtime.query import Link
 from x2w_runtime.runtime import Runtime
@@ -20,28 +21,31 @@ from x2w_runtime.runtime import Runtime
 def run_ticks(
     runtime: Runtime, link: Link, profile: Profile, run_dir: Path, meter: Meter
 ) -> Generator[float, None, None]:
-    """Yields the seconds run after each command. When the caller stops, the controller brakes."""
+    """Yields the seconds since the first go, after each command. When the caller stops, the controller holds."""
     status = ControllerStatus(profile.drive_count)
     with (
-        closing(connect(run_dir, CONTROLLER, profile.layout.action_names)) as controller,
+        closing(connect(run_dir, CONTROLLER, profile.signature)) as controller,
         closing(SimulatorCameras(profile, run_dir)) as cameras,
     ):
         meter.begin_episode()
-        metronome, began_at = Metronome(COMMAND_HZ), time.monotonic()
-        while True:
-            now = metronome.wait()
-            while controller.receive(status.buffer):
-                runtime.on_status(status)
-                meter.on_status(status)
-            if not controller.connected:
-                raise X2WError("the controller has exited, so only the drives' own time-out holds the robot.")
-            if reply := link.poll(now):
-                runtime.on_reply(reply)
-                meter.on_reply(reply)
-            query = runtime.step(metronome.beat, cameras.latest())
-            if runtime.timeline:
+        metronome = Metronome(COMMAND_HZ)
+        try:
+            while True:
+                now = metronome.wait()
+                while controller.receive(status.buffer):
+                    runtime.on_status(status)
+                    meter.on_status(status)
+                if not controller.connected:
+                    raise X2WError("the controller has exited, so only the drives' own time-out holds the robot.")
+                if reply := link.poll(now):
+                    runtime.on_reply(reply)
+                    meter.on_reply(reply)
+                query = runtime.step(metronome.beat, cameras.latest())
                 controller.send(runtime.targets.buffer)
                 meter.command.add(time.monotonic())
-            if query:
-                link.send(query)
-            yield now - began_at
+                if query:
+                    link.send(query)
+                yield runtime.seconds(now)
+        finally:
+            runtime.targets.stamp, runtime.targets.hold = time.monotonic(), True
+            controller.send(runtime.targets.buffer)

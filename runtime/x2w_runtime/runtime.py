@@ -10,9 +10,10 @@ import numpy as np
 from x2w_hw.cameras import CameraFrame
 from x2w_hw.model import RobotModel
 from x2w_proto.contract import Contract
-from x2w_proto.local_messages import ControllerStatus, Mode, Targets
+from x2w_proto.local_messages import ControllerStatus, Targets
+from x2w_proto.modes import Cause, Mode
 from x2w_proto.policy import require_prompt
-from x2w_proto.rates import COMMAND_HZ, COMMAND_TIMEOUT_S, POLICY_HZ, PREVIEW_ROWS, tick_at, time_of
+from x2w_proto.rates import COMMAND_HZ, POLICY_HZ, PREVIEW_ROWS, tick_at, time_of
 from x2w_runtime.delay import DelayEstimate, DelayRule
 from x2w_runtime.observation import MeasurementHistory
 from x2w_runtime.query import Query, Reply
@@ -23,7 +24,6 @@ CHUNK_TIMEOUT_S = 1.0
 CAMERA_TIMEOUT_S = 0.3
 STATUS_TIMEOUT_S = 0.3
 RESUME_WITHIN_S = 3.0
-AT_REST = 1e-6  # rad, or rad/s for a wheel, from one status to the next
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,18 @@ class Settings:
 
 
 class Phase(Enum):
+    WAITING = "waiting"
+    """For the operator's go."""
     STARTING = "starting"
     RUNNING = "running"
     HOLDING = "holding"
     """Resumes by itself if the cause clears soon."""
-    HALTED = "halted"
-    """A hold that does not end by itself."""
 
 
 @dataclass(frozen=True)
 class Event:
     t: float
-    """Seconds since the episode began."""
+    """Seconds since the first go."""
     kind: str
     cause: str
 
@@ -52,7 +52,9 @@ class Event:
 class Runtime:
     """Pass in every status and reply as it arrives, and call `step` once a tick."""
 
-    def __init__(self, robot: RobotModel, contract: Contract, prompt: str, settings: Settings, seed: int) -> None:
+    def __init__(
+        self, robot: RobotModel, contract: Contract, task: str | None, prompt: str, settings: Settings, seed: int
+    ) -> None:
         require_prompt(prompt)
         self._robot, self._contract, self._prompt, self._settings = robot, contract, prompt, settings
         self._noise = np.random.default_rng(seed)
@@ -61,13 +63,13 @@ class Runtime:
         self._status = ControllerStatus(robot.profile.drive_count)
         self._generation = 0
         self._in_flight = False
-        self._controller_at_rest = False
-        self._began_at = self._chunk_at = self._held_at = self._next_request_tick = -math.inf
+        self._began_at: float | None = None
+        self._chunk_at = self._held_at = self._next_request_tick = -math.inf
         self.timeline: Timeline | None = None
-        """None while the runtime sends no commands, and waits to take over from a controller at rest."""
+        """None while waiting. The targets then stand at the controller's own pose, which a go requires."""
         self.targets = Targets(robot.profile.drive_count)
-        self.targets.period_s = 1 / COMMAND_HZ
-        self.phase = Phase.STARTING
+        self.targets.period_s, self.targets.task = 1 / COMMAND_HZ, robot.profile.task_number(task)
+        self.phase = Phase.WAITING
         self.cause = ""
         """Why the robot is not running, or why the last request failed."""
         self.events: list[Event] = []
@@ -75,11 +77,33 @@ class Runtime:
         self.delay_rows = 0
         self.dropped_chunks = 0
 
+    @property
+    def limit(self) -> str:
+        """The controller's limit that is bending commands, if any."""
+        return "" if self._status.cause else self._status.note
+
+    @property
+    def waits_for_no_reason(self) -> bool:
+        """Whether only a go is missing, and neither the operator nor a fault of the policy or robot is behind that."""
+        return self.phase is Phase.WAITING and self._status.cause in (Cause.ARMED, Cause.NO_COMMAND)
+
+    def seconds(self, now: float) -> float:
+        """Since the first go."""
+        return 0.0 if self._began_at is None else now - self._began_at
+
     def on_status(self, status: ControllerStatus) -> None:
-        if status.mode != Mode.DISARMED:
-            self._controller_at_rest = bool(np.abs(status.commanded - self._status.commanded).max() < AT_REST)
-            self._status.buffer[:] = status.buffer
-            self._history.add(status.stamp, status.measured)
+        if status.mode == Mode.DISARMED:
+            return
+        is_news = (status.mode, status.cause) != (self._status.mode, self._status.cause)
+        self._status.buffer[:] = status.buffer
+        self._history.add(status.stamp, status.measured)
+        if status.mode == Mode.RUNNING or not is_news:
+            return
+        if status.cause != Cause.RUNTIME_HOLDS or self.phase is not Phase.WAITING:
+            self._wait(status.stamp, f"{Mode(int(status.mode)).name.lower()}: {status.note}".removesuffix(": "))
+        if status.mode == Mode.STOPPED:
+            self.events.append(Event(self.seconds(status.stamp), "estop", status.note))
+        self.targets.hold = False
 
     def on_reply(self, reply: Reply) -> None:
         self._in_flight = False
@@ -102,29 +126,28 @@ class Runtime:
         # The robot stood still meanwhile, so no row of this chunk is out of date.
         self.motion_start_tick = self.timeline.open_tick
         self.timeline.add(self.motion_start_tick, chunk)
-        if self.phase is Phase.HOLDING:
-            self.events.append(Event(reply.arrived_at - self._began_at, "resume", ""))
+        if self.events:
+            self.events.append(Event(self.seconds(reply.arrived_at), "resume", ""))
         self.phase = Phase.RUNNING
 
     def step(self, tick: int, frames: Mapping[str, CameraFrame]) -> Query | None:
-        """Leave this tick's command in `targets`, if `timeline` exists. Return a query if one is due."""
-        now = time_of(tick)
-        if self._began_at == -math.inf:
-            self._began_at = self._held_at = now
-        if self.timeline and now - self.targets.stamp > COMMAND_TIMEOUT_S:
-            # The controller has braked meanwhile, so even the last targets would now pull the robot somewhere.
-            self.timeline = None
-            self._hold(tick, Phase.HOLDING, "commands to the controller were interrupted", since=self.targets.stamp)
-        if not self.timeline and self._controller_at_rest and now - self._status.stamp < COMMAND_TIMEOUT_S:
-            layout = self._robot.profile.layout
-            self.timeline = Timeline(layout, tick, self._status.commanded, self._settings.decay_per_s)
-        fault = self._sensor_fault(now, frames)
-        self._supervise(tick, fault)
-        if not self.timeline:
-            return None
+        """Leave this tick's command in `targets`. Return a query if one is due."""
+        now, layout = time_of(tick), self._robot.profile.layout
+        if self.targets.stamp == -math.inf:
+            self.targets.task_began_at = now
         self.targets.stamp = now
+        if self.phase is Phase.WAITING and self._status.mode == Mode.RUNNING and not self.targets.hold:
+            self.timeline = Timeline(layout, tick, self._status.commanded, self._settings.decay_per_s)
+            self.phase, self.cause, self._held_at = Phase.STARTING, "", now
+            self._began_at = now if self._began_at is None else self._began_at
+        fault = self._sensor_fault(now, frames)
+        if self.timeline:
+            self._supervise(self.timeline, tick, fault)
+        if not self.timeline:
+            self.targets.rows[:] = layout.standing_still(self._status.commanded)
+            return None
         self.targets.rows[:] = self.timeline.rows(tick - 1, tick + PREVIEW_ROWS + 1)
-        if fault or self._in_flight or self.phase is Phase.HALTED or tick < self._next_request_tick:
+        if fault or self._in_flight or tick < self._next_request_tick:
             return None
         self._in_flight, self._next_request_tick = True, tick + TICKS_PER_REQUEST
         return self._query(self.timeline, tick, frames)
@@ -137,33 +160,33 @@ class Runtime:
                 return f'the camera "{camera.name}" gives no fresh frame'
         return ""
 
-    def _supervise(self, tick: int, fault: str) -> None:
+    def _supervise(self, timeline: Timeline, tick: int, fault: str) -> None:
         now = time_of(tick)
-        if self._status.mode == Mode.STOPPED:
-            self._hold(tick, Phase.HALTED, "the controller has stopped", since=now)
-        elif self.timeline and self.phase is Phase.RUNNING:
+        if self.phase is Phase.RUNNING:
             if now - self._chunk_at > CHUNK_TIMEOUT_S:
                 fault = fault or self.cause or f"no chunk came for {CHUNK_TIMEOUT_S:g} s"
-            elif self.timeline.plan_end <= tick + PREVIEW_ROWS:
+            elif timeline.plan_end <= tick + PREVIEW_ROWS:
                 fault = fault or "the plan ran out"
             if fault:
-                self._hold(tick, Phase.HOLDING, fault, since=now)
+                self._leave_for(Phase.HOLDING, now, fault)
+                self._held_at = now
+                timeline.drop_plan(tick + PREVIEW_ROWS)
         elif now - self._held_at > RESUME_WITHIN_S:
-            self._hold(tick, Phase.HALTED, fault or self.cause or "the policy does not answer", since=now)
-        elif fault and self.phase is not Phase.HALTED:
+            self._wait(now, fault or self.cause or "the policy does not answer")
+            self.targets.hold = True
+        elif fault:
             self.cause = fault
             self._generation += 1
 
-    def _hold(self, tick: int, phase: Phase, cause: str, *, since: float) -> None:
-        if self.phase is Phase.HALTED:
-            return
-        if self.phase is not Phase.HOLDING:
-            self.events.append(Event(time_of(tick) - self._began_at, "hold", cause))
-            self._held_at = since
+    def _wait(self, now: float, cause: str) -> None:
+        self._leave_for(Phase.WAITING, now, cause)
+        self.timeline = None
+
+    def _leave_for(self, phase: Phase, now: float, cause: str) -> None:
+        if self.phase in (Phase.STARTING, Phase.RUNNING) and self._status.mode != Mode.STOPPED:
+            self.events.append(Event(self.seconds(now), "hold", cause))
         self.phase, self.cause = phase, cause
         self._generation += 1
-        if self.timeline:
-            self.timeline.drop_plan(tick + PREVIEW_ROWS)
 
     def _query(self, timeline: Timeline, tick: int, frames: Mapping[str, CameraFrame]) -> Query:
         names = [camera.name for camera in self._contract.cameras]

@@ -9,6 +9,7 @@ from x2w_hw.model import RobotModel
 from x2w_proto import wire
 from x2w_proto.arrays import Array, Image
 from x2w_proto.local_messages import TICKS_PER_STATUS, ControllerStatus
+from x2w_proto.modes import Request
 from x2w_proto.policy import Policy
 from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ, time_of
 from x2w_runtime.query import Link, Query, Reply
@@ -64,6 +65,8 @@ class Lockstep:
         self.controller = Controller(robot.profile)
         self._status = ControllerStatus(robot.profile.drive_count)
         self._frames: dict[str, CameraFrame] = {}
+        self.request = Request.STATUS
+        """The operator's, for the next control tick. The first go comes by itself."""
         self._steps = 0
         self.tick = 0
         self._control_until(CONTROL_HZ // COMMAND_HZ)
@@ -80,7 +83,9 @@ class Lockstep:
             runtime.on_reply(reply)
         if query := runtime.step(self.tick, self._frames):
             self._link.send(query)
-        self.controller.accept(runtime.targets)
+        self.controller.received.buffer[:] = runtime.targets.buffer
+        if self.tick == 1:
+            self.request = Request.GO
         images = self._renderer.capture(self.scene.visible, world.profile.cameras)
         self._frames = {name: CameraFrame(image, self.now) for name, image in images.items()}
         seen = Tick(self.tick, images, self._robot.state(world.measured.values), runtime.targets.rows[1].copy())
@@ -97,8 +102,9 @@ class Lockstep:
         while self._steps < last_step:
             self._steps += 1
             now = self._steps / CONTROL_HZ
+            request, self.request = self.request, Request.STATUS
             world.read(controller.measured)
-            if controller.step(now):
+            if controller.step(now, request):
                 world.write(controller.command)
             scene.step(now)
             if self._steps % TICKS_PER_STATUS == 0:

@@ -10,8 +10,9 @@ from x2w_hw.profile import Profile
 from x2w_proto.clock import Metronome
 from x2w_proto.lifetime import ExitRequest
 from x2w_proto.local_messages import DriveCommand
-from x2w_proto.local_socket import CAMERAS, DRIVES, SCENE, Listener
+from x2w_proto.local_socket import Listener
 from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ
+from x2w_proto.run_folder import CAMERAS, DRIVES, SCENE
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.setup import draw_setup
 from x2w_sim.rendering import Renderer

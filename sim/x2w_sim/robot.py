@@ -35,19 +35,24 @@ STAGE = f"""
 """
 
 
-def stage_robot(profile: Profile, scenery: str) -> mujoco.MjSpec:
-    """`scenery` is MJCF for a task's bodies. The robot's joints come before any of theirs."""
-    if profile.base is None:
-        raise InputError(f"the simulator needs a wheeled base, and {profile.path} has no [base].")
+def urdf_spec(profile: Profile) -> mujoco.MjSpec:
     urdf = read_urdf(profile).replace(
         "</robot>", '<mujoco><compiler discardvisual="false" fusestatic="false"/></mujoco></robot>'
     )
     robot = mujoco.MjSpec.from_string(urdf)
+    for joint in profile.joints:
+        robot.joint(joint.name).armature = joint.rotor_inertia
+    return robot
+
+
+def stage_robot(profile: Profile, scenery: str) -> mujoco.MjSpec:
+    """`scenery` is MJCF for a task's bodies. The robot's joints come before any of theirs."""
+    if profile.base is None:
+        raise InputError(f"the simulator needs a wheeled base, and {profile.path} has no [base].")
+    robot = urdf_spec(profile)
     for geom in robot.geoms:
         if geom.contype:
             geom.contype, geom.conaffinity, geom.group = ROBOT_CONTACT, 0, HIDDEN_GROUP
-    for joint in profile.joints:
-        robot.joint(joint.name).armature = joint.rotor_inertia
     for wheel in profile.layout.wheels:
         robot.joint(wheel).armature = WHEEL_INERTIA
     base = robot.worldbody.first_body()

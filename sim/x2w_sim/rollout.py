@@ -55,7 +55,9 @@ class Stage:
 
     def begin(self, seed: int, contract: Contract, planner_for: Callable[[FoldScene], Planner]) -> Lockstep:
         scene = self.scene(seed)
-        runtime = Runtime(self.robot, contract, self.task.prompt, self._conditions.settings, seed)
+        runtime = Runtime(
+            self.robot, contract, self._conditions.task, self.task.prompt, self._conditions.settings, seed
+        )
         link = DelayedLink(planner_for(scene), self._conditions.round_trip_s)
         return Lockstep(self.robot, scene, self._renderer, runtime, link)
 

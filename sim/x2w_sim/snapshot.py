@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from x2w_proto.errors import X2WError
 from x2w_proto.local_messages import VELOCITY
-from x2w_proto.local_socket import SCENE, connect
+from x2w_proto.local_socket import connect
+from x2w_proto.run_folder import SCENE
 from x2w_runtime.report import EpisodeResult
 from x2w_sim.fold.scene import FoldScene
 

@@ -1,5 +1,7 @@
 """The simulated robot in a scene, stepped at 1 kHz behind the drive protocol."""
 
+import math
+
 import mujoco
 import numpy as np
 
@@ -13,7 +15,10 @@ from x2w_sim.robot import PLANAR_JOINTS, PREFIX
 
 
 class World:
-    """Drives that have had no command yet, or none for their time-out, hold their joints and stop their wheels."""
+    """Drives that have had no command yet, or none for their time-out, stop their wheels.
+
+    After a time-out their joints hold or go limp, as the profile says.
+    """
 
     def __init__(self, profile: Profile, spec: mujoco.MjSpec, joint_positions: Array, base_pose: Array) -> None:
         assert profile.base is not None
@@ -38,7 +43,7 @@ class World:
         command[EFFORT] = self.data.qfrc_bias[self._slots[1]]
         command[STIFFNESS, layout.joint_columns] = profile.per_joint("stiffness")
         command[DAMPING] = profile.per_drive("damping", "wheel_damping")
-        self._timeout_s = profile.drives.timeout_s
+        self._timeout_s = profile.drives.timeout_s or math.inf
         # Views made once: each look-up through MuJoCo's bindings costs about as much as the arithmetic.
         max_effort = profile.per_drive("max_effort", "max_wheel_effort")
         qvel, forces = self.data.qvel, self.data.qfrc_applied
@@ -57,13 +62,15 @@ class World:
         state.buffer[:] = self.measured.buffer
 
     def write(self, command: DriveCommand) -> None:
-        self.judge.check(command)
+        self.judge.check(command, self.measured.values[POSITION])
         self._command.buffer[:] = command.buffer
 
     def step(self, now: float) -> None:
         """Measure at `now`, and advance by one control period."""
         if now - self._command.stamp > self._timeout_s:
             self._command.values[VELOCITY] = 0.0
+            if self.profile.drives.on_timeout == "limp" and self._command.stamp > -math.inf:
+                self._command.values[[EFFORT, STIFFNESS]] = 0.0
         self._actuate()
         self.measured.stamp = now
         mujoco.mj_step(self.model, self.data)

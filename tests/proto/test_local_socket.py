@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from x2w_proto.errors import InputError, X2WError
-from x2w_proto.local_socket import CONTROLLER, Listener, connect
+from x2w_proto.local_socket import Listener, connect
+from x2w_proto.run_folder import CONTROLLER
 
 
 @pytest.fixture

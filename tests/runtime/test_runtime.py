@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from x2w_hw.cameras import CameraFrame
-from x2w_proto.local_messages import ControllerStatus, Mode
+from x2w_proto.local_messages import ControllerStatus
+from x2w_proto.modes import Cause, Mode
 from x2w_proto.rates import time_of
 from x2w_runtime.query import Reply
 from x2w_runtime.runtime import Phase, Runtime, Settings
@@ -15,7 +16,7 @@ class Bench:
     """A runtime with an ideal controller, and a policy whose first joint counts up by 1 a row while a wheel turns."""
 
     def __init__(self, robot, round_trip_s=0.1):
-        self.runtime = Runtime(robot, profile_contract(robot.profile), "go", Settings(), seed=0)
+        self.runtime = Runtime(robot, profile_contract(robot.profile), "fold", "go", Settings(), seed=0)
         self.status = ControllerStatus(25)
         self.status.mode = Mode.RUNNING
         self.round_trip_s, self.answer, self.frozen_camera = round_trip_s, self.ramp, None
@@ -44,9 +45,15 @@ class Bench:
                 assert self.pending is None, "one request at a time"
                 self.queries.append(query)
                 self.pending = Reply(query, now + self.round_trip_s, self.answer(query))
-            if self.runtime.timeline:
-                self.sent[self.tick] = self.runtime.targets.rows.copy()
+            self.sent[self.tick] = self.runtime.targets.rows.copy()
+            if self.runtime.targets.hold:
+                self.status.mode, self.status.cause = Mode.HOLDING, Cause.RUNTIME_HOLDS
+            if self.status.mode == Mode.RUNNING:
                 self.status.commanded[:] = self.status.measured[0] = self.runtime.targets.rows[1]
+        return self
+
+    def switch(self, mode, cause=Cause.NONE):
+        self.status.mode, self.status.cause, self.status.note = mode, cause, cause.describe("")
         return self
 
     @property
@@ -141,21 +148,40 @@ def test_reply_from_before_a_hold_is_dropped(robot):
     assert bench.executed.max() < 100
 
 
-@pytest.mark.parametrize(("stall_ticks", "phase"), [(15, Phase.RUNNING), (150, Phase.HALTED)])
-def test_after_its_own_stall_the_runtime_goes_on_from_where_the_controller_braked(robot, stall_ticks, phase):
+def test_long_hold_asks_the_controller_to_hold_and_ends_on_the_operators_go(robot):
     bench = Bench(robot).run(1)
+    bench.frozen_camera = "head"
+    bench.run(4)
+    bench.frozen_camera = None
+    assert (bench.run(2).runtime.phase, bench.status.mode) == (Phase.WAITING, Mode.HOLDING)
+    assert "head" in bench.runtime.cause
+    assert not bench.switch(Mode.RUNNING).run(1).stands_still(0.5)
+    assert bench.kinds == ["hold", "resume"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "cause", "kind"),
+    [
+        (Mode.HOLDING, Cause.NO_COMMAND, "hold"),
+        (Mode.STOPPED, Cause.STOP_REQUEST, "estop"),
+        (Mode.PARKING, Cause.NONE, "hold"),
+    ],
+)
+def test_runtime_waits_for_a_go_and_then_goes_on_from_where_the_controller_is(robot, mode, cause, kind):
+    bench = Bench(robot).run(1).switch(mode, cause)
     bench.sent.clear()
-    bench.tick += stall_ticks
     bench.status.commanded[0] = bench.status.measured[0, 0] = -50.0
-    bench.run(1)
+    assert bench.run(1).stands_still(1)
+    assert bench.switch(Mode.HOLDING, Cause.CLEARED).run(1).stands_still(2)
+    bench.switch(Mode.RUNNING).run(1)
     assert bench.executed[0, 0] == -50
-    assert np.abs(np.diff(bench.executed[:, 0])).max() <= 1
-    assert bench.runtime.phase is phase
+    assert set(np.diff(bench.executed[:, 0])) == {0, 1}
+    assert bench.kinds == [kind, "resume"]
 
 
-def test_stopped_controller_halts_the_runtime_for_good(robot):
-    bench = Bench(robot).run(1)
-    bench.status.mode = Mode.STOPPED
-    bench.run(0.1)
-    bench.status.mode = Mode.HOLDING
-    assert bench.run(1).stands_still(0.9)
+def test_nothing_is_asked_of_the_policy_and_no_time_counts_before_the_first_go(robot):
+    bench = Bench(robot).switch(Mode.HOLDING, Cause.ARMED).run(5)
+    assert (bench.queries, bench.kinds, bench.runtime.seconds(time_of(bench.tick))) == ([], [], 0)
+    bench.switch(Mode.RUNNING).run(1)
+    assert bench.runtime.seconds(time_of(bench.tick)) == pytest.approx(1, abs=0.04)
+    assert bench.kinds == []

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from x2w_hw.profile import load_profile
 from x2w_hw.wheels import wheels_from_twist
 from x2w_proto.local_messages import DAMPING, EFFORT, POSITION, STIFFNESS, VELOCITY, DriveCommand
 from x2w_sim.limit_judge import LimitJudge
@@ -69,9 +70,27 @@ def test_base_follows_its_wheels_until_the_drives_time_out(world, command, profi
 def test_judge_counts_each_kind_of_violation(profile, command, row, column, change, elapsed_s):
     judge = LimitJudge(profile)
     command.stamp = 0.0
-    judge.check(command)
+    judge.check(command, np.full(25, 9.0))
     assert judge.violations == 0
     command.stamp = elapsed_s
     command.values[row, column] += change
-    judge.check(command)
+    judge.check(command, np.full(25, 9.0))
     assert judge.violations == 1
+
+
+def test_judge_counts_jerk(profile, command):
+    judge = LimitJudge(profile)
+    for tick, (velocity, violations) in enumerate([(0, 0), (0, 0), (0.00014, 0), (0.00042, 0), (0.00086, 1)]):
+        command.stamp, command.values[VELOCITY, 0] = tick / 1000, velocity
+        judge.check(command, np.zeros(25))
+        assert judge.violations == violations
+
+
+@pytest.mark.parametrize(("on_timeout", "falls"), [("hold", False), ("limp", True)])
+def test_timed_out_joints_do_what_the_profile_says(edited_profile, command, on_timeout, falls):
+    profile = load_profile(edited_profile('on_timeout = "hold"', f'on_timeout = "{on_timeout}"'))
+    world = World(profile, stage_robot(profile, ""), profile.per_joint("home"), np.zeros(3))
+    drive(world, command, 0, 0.5)
+    held = world.measured.values[POSITION].copy()
+    drive(world, None, 0.5, 2)
+    assert (np.abs(world.measured.values[POSITION] - held).max() > 0.3) == falls

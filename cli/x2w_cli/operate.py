@@ -1,0 +1,116 @@
+"""`x2w status`, `go`, `hold`, `stop`, `clear`, `park` and `replay`."""
+
+import json
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from x2w_cli import options
+from x2w_cli.entry import new_app
+from x2w_proto.errors import X2WError
+from x2w_proto.modes import Request
+from x2w_proto.operator_socket import Answer, ask
+from x2w_proto.run_folder import run_folder
+
+app = new_app()
+PANEL = "Operate a running robot"
+POLL_S = 0.1
+
+
+def _summary(answer: Answer) -> str:
+    notes = answer.cause, answer.limit, "" if answer.at_rest or answer.mode in ("running", "parking") else "braking"
+    return f"{answer.mode}: {'; '.join(filter(None, notes))}".removesuffix(": ")
+
+
+def _request(run_dir: Path | None, request: Request) -> Answer:
+    answer = ask(run_folder(run_dir), request)
+    if answer.refusal:
+        raise X2WError(f"cannot {request.name.lower()}: {answer.refusal}.\nThe controller is {_summary(answer)}.")
+    print(_summary(answer), flush=True)
+    return answer
+
+
+@app.command(rich_help_panel=PANEL)
+def status(
+    run_dir: options.RunDir = None, as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False
+) -> None:
+    """Show the controller's mode, its cause, and any limit that is bending commands."""
+    if as_json:
+        print(json.dumps(ask(run_folder(run_dir), Request.STATUS)._asdict()))
+        return
+    answer = _request(run_dir, Request.STATUS)
+    print(f"runtime {'connected' if answer.runtime_connected else 'not connected'}")
+    print(f"{answer.overruns} of {answer.ticks} ticks overran")
+
+
+@app.command(rich_help_panel=PANEL)
+def go(run_dir: options.RunDir = None) -> None:
+    """Let the connected runtime move the robot."""
+    _request(run_dir, Request.GO)
+
+
+@app.command(rich_help_panel=PANEL)
+def hold(run_dir: options.RunDir = None) -> None:
+    """Brake and hold, until `x2w go`."""
+    _request(run_dir, Request.HOLD)
+
+
+@app.command(rich_help_panel=PANEL)
+def stop(run_dir: options.RunDir = None) -> None:
+    """Brake and hold, latched until `x2w clear`. This is no hardware emergency stop."""
+    _request(run_dir, Request.STOP)
+
+
+@app.command(rich_help_panel=PANEL)
+def clear(run_dir: options.RunDir = None) -> None:
+    """Release a latched stop. The robot goes on holding."""
+    _request(run_dir, Request.CLEAR)
+
+
+@app.command(rich_help_panel=PANEL)
+def park(run_dir: options.RunDir = None) -> None:
+    """Move slowly to the profile's park pose, and wait for that. Ctrl-C holds."""
+    answer = _request(run_dir, Request.PARK)
+    try:
+        while answer.mode == "parking":
+            time.sleep(POLL_S)
+            answer = ask(run_folder(run_dir), Request.STATUS)
+    except KeyboardInterrupt:
+        _request(run_dir, Request.HOLD)
+        raise
+    except X2WError:
+        if not answer.exiting:
+            raise
+        print("the controller has exited")
+        return
+    if answer.mode != "parked":
+        raise X2WError(f"the robot did not park. The controller is {_summary(answer)}.")
+    print(_summary(answer))
+
+
+@app.command(rich_help_panel="Tools")
+def replay(
+    file: Annotated[Path, typer.Argument(help="A flight record, which the controller writes on a stop or a fault.")],
+    picture: Annotated[Path | None, typer.Option(metavar="FILE", show_default="a PNG beside the record")] = None,
+    joint: Annotated[
+        list[str] | None,
+        typer.Option(help="A joint or wheel to draw. Repeat it for more.", show_default="the five that strayed most"),
+    ] = None,
+) -> None:
+    """Run a flight record through the controller again, and draw it. Nothing moves."""
+    from x2w_controller.flight import plot, replay
+
+    picture = picture or file.with_suffix(".png")
+    replayed = replay.replay(file)
+    options.require_writable(picture)
+    plot.plot(replayed, joint or (), picture)
+    print(f"{replayed.record.reason}\npicture: {picture}")
+    differing = replayed.times_s[replayed.differences != 0]
+    if len(differing):
+        raise X2WError(
+            f"{len(differing)} of {len(replayed.times_s)} ticks came out differently, first {-differing[0]:.3f} s "
+            "before the end. The record is from another release or processor, or was changed."
+        )
+    print(f"all {len(replayed.times_s)} ticks gave the recorded outputs, bit for bit")

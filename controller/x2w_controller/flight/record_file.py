@@ -1,0 +1,57 @@
+"""A flight record on disk: a NumPy .npz of `about` (JSON), `snapshot` and `ticks`."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from x2w_proto.arrays import Array
+from x2w_proto.errors import InputError
+
+FORMAT_VERSION = 1
+MAX_BYTES = 1 << 30  # unpacked. A robot of 200 joints needs 0.6 GB.
+
+
+@dataclass(frozen=True)
+class FlightRecord:
+    reason: str
+    robot: dict[str, Any]
+    """`profile`, `urdf`, and the texts of the `limits`."""
+    snapshot: Array
+    ticks: Array
+
+
+def write_record(record: FlightRecord, path: Path) -> None:
+    about = json.dumps({"format_version": FORMAT_VERSION, "reason": record.reason, "robot": record.robot})
+    partial = path.with_suffix(".partial")
+    try:
+        with partial.open("wb") as file:
+            # A column changes little from tick to tick, and packs better than a row.
+            ticks = np.asfortranarray(record.ticks)
+            np.savez_compressed(file, about=np.bytes_(about), snapshot=record.snapshot, ticks=ticks)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_record(path: Path) -> FlightRecord:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES} bytes.")
+        with np.load(path) as arrays:
+            about = json.loads(arrays["about"].item())
+            if about["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} has format_version {about['format_version']}, from a newer release.")
+            return FlightRecord(about["reason"], about["robot"], arrays["snapshot"], arrays["ticks"])
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from error
+    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a flight record, or is damaged: {error}.") from error

@@ -1,0 +1,62 @@
+"""The process that prints and writes flight records for the controller, and outlives it to record its death."""
+
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from x2w_controller.flight.record_file import FlightRecord, write_record
+from x2w_controller.flight.ring import KEPT_S, Ring
+from x2w_proto.lifetime import EXIT_SIGNALS
+from x2w_proto.rates import CONTROL_HZ
+
+BRAKING_S = 1.2
+"""A record waits for this long after its cause, so that it shows the robot coming to rest."""
+KEPT_RECORDS = 100
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # the terminal may have closed
+        print(text, file=sys.stderr, flush=True)
+
+
+def _save(ring: Ring, robot: dict[str, Any], reason: str, at_tick: int, folder: Path) -> None:
+    snapshot, ticks = ring.copy(at_tick)
+    if not len(ticks):
+        return
+    path = folder / f"flight-{datetime.now(UTC):%Y%m%d-%H%M%S.%f}.npz"
+    try:
+        write_record(FlightRecord(reason, robot, snapshot, ticks), path)
+        for old in sorted(folder.glob("flight-????????-??????.??????.npz"))[:-KEPT_RECORDS]:
+            old.unlink(missing_ok=True)
+    except OSError as error:
+        _say(f"error: cannot write the last {KEPT_S} s to {path}: {error.strerror}.")
+    else:
+        _say(f"flight record: {path}")
+
+
+def main(folder: Path, ring: Ring) -> None:
+    for number in EXIT_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # it ends when the controller's pipe closes
+    os.nice(10)
+    first_line = sys.stdin.readline()
+    if not first_line.endswith("\n"):
+        return
+    robot = json.loads(first_line)
+    for message in map(json.loads, sys.stdin):
+        if "done" in message:
+            return
+        _say(message["say"])
+        if "save_at" in message:
+            time.sleep(max(BRAKING_S - (ring.written[0] - message["save_at"]) / CONTROL_HZ, 0))
+            _save(ring, robot, message["say"], message["save_at"], folder)
+    _save(ring, robot, "the controller died", int(ring.written[0]), folder)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Ring(*map(int, sys.argv[2:])))

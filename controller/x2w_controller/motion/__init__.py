@@ -1,0 +1,1 @@
+"""Turns targets into motion that keeps every limit. `docs/safety.md` gives the method and the ranking."""

@@ -1,0 +1,40 @@
+"""The compiled part of reading a tick's inputs: odometry, tracking errors, and whether targets are fit to follow."""
+
+import math
+
+from x2w_controller.motion.drives import ACCELERATION
+from x2w_controller.motion.odometry import rolled
+from x2w_controller.motion.tables import Table
+from x2w_controller.motion.tick import Memory
+from x2w_controller.motion.vectors import load, store
+from x2w_proto.arrays import Array
+from x2w_proto.compiled import compiled
+from x2w_proto.local_messages import POSITION, VELOCITY
+
+NONE = -1
+
+
+@compiled
+def first_not_finite(values: Array) -> int:
+    for index in range(len(values)):
+        if not math.isfinite(values[index]):
+            return index
+    return NONE
+
+
+@compiled
+def track_drives(drives: Table, wheel_twists: Array, memory: Memory, measured: Array, age_s: float) -> int:
+    """Advance the odometry, and find a drive that is too far from its command, given the measurement's age."""
+    joints, motion, angles = len(drives) - len(wheel_twists), memory.motion, memory.wheel_angles
+    for wheel in range(len(angles)):
+        # Some encoders wrap at a full turn.
+        angles[wheel] = (measured[POSITION, joints + wheel] - angles[wheel] + math.pi) % math.tau - math.pi
+    store(memory.base_pose, rolled(load(memory.base_pose), wheel_twists, angles))
+    for wheel in range(len(angles)):
+        angles[wheel] = measured[POSITION, joints + wheel]
+    for index in range(len(drives)):
+        row, rate = (POSITION, VELOCITY) if index < joints else (VELOCITY, ACCELERATION)
+        error = abs(measured[row, index] - motion[row, index])
+        if error > drives[index].max_tracking_error + abs(motion[rate, index]) * age_s:
+            return index
+    return NONE

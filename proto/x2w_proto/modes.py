@@ -1,0 +1,61 @@
+"""The controller's modes, why it is in one, and what an operator can ask of it. Flight records store the numbers."""
+
+from enum import IntEnum
+
+
+class Mode(IntEnum):
+    DISARMED = 0
+    HOLDING = 1
+    RUNNING = 2
+    STOPPED = 3
+    PARKING = 4
+    PARKED = 5
+
+
+class Request(IntEnum):
+    STATUS = 0
+    """Changes nothing."""
+    GO = 1
+    HOLD = 2
+    STOP = 3
+    CLEAR = 4
+    PARK = 5
+    EXIT = 6
+
+
+class Cause(IntEnum):
+    NONE = 0
+    NO_STATE_YET = 1
+    ARMED = 2
+    CLEARED = 3
+    HOLD_REQUEST = 4
+    RUNTIME_HOLDS = 5
+    NO_COMMAND = 6
+    PARK_BLOCKED = 7
+    EXITING = 8
+    STOP_REQUEST = 9
+    STALE_STATE = 10
+    DRIVE_FAULT = 11
+    BAD_STATE = 12
+    TRACKING_ERROR = 13
+
+    def describe(self, drive: str) -> str:
+        return _DESCRIPTIONS[self].format(drive=drive)
+
+
+_DESCRIPTIONS = {
+    Cause.NONE: "",
+    Cause.NO_STATE_YET: "the drives have not been heard yet",
+    Cause.ARMED: "armed at the measured pose",
+    Cause.CLEARED: "the stop was cleared",
+    Cause.HOLD_REQUEST: "the operator said hold",
+    Cause.RUNTIME_HOLDS: "the runtime asked for a hold",
+    Cause.NO_COMMAND: "no command came for 100 ms",
+    Cause.PARK_BLOCKED: "the park pose could not be reached",
+    Cause.EXITING: "the controller was told to exit",
+    Cause.STOP_REQUEST: "the operator said stop",
+    Cause.STALE_STATE: "the drives went silent",
+    Cause.DRIVE_FAULT: "the drive of {drive} reports a fault",
+    Cause.BAD_STATE: "the drive of {drive} reports a value that is not finite",
+    Cause.TRACKING_ERROR: "{drive} is too far from its command",
+}

@@ -1,0 +1,1 @@
+"""Hostile targets for the controller, and a judge of what it makes of them."""

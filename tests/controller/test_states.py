@@ -1,0 +1,203 @@
+import numpy as np
+import pytest
+
+from controller.driving import action, keep_asking, running, wait
+from x2w_controller.controller import Controller
+from x2w_hw.profile import load_profile
+from x2w_proto.errors import InputError
+from x2w_proto.local_messages import EFFORT, POSITION, VELOCITY
+from x2w_proto.modes import Mode, Request
+from x2w_sim.hostile.trial import IdealRobot
+
+
+@pytest.fixture
+def far(profile):
+    return action(profile, (-0.5, 0, 0), left_wrist_roll=2.5, waist_yaw=1.4)
+
+
+@pytest.fixture
+def moving(profile, far):
+    robot = running(profile)
+    keep_asking(robot, far, 0.5)
+    assert np.abs(robot.controller.command.values[VELOCITY, [3, 12, 22]]).min() > 1
+    return robot
+
+
+def stands_still(robot):
+    last = robot.actions[-100:]
+    return np.ptp(last, axis=0).max() == 0 and not last[:, 22:].any()
+
+
+def ask(robot, request):
+    robot.tick(request)
+    return robot.controller.refusal
+
+
+def step_blind(controller, start_s, end_s, *, fresh):
+    """The measurement stays as it is."""
+    for tick in range(round(1000 * start_s), round(1000 * end_s)):
+        if fresh:
+            controller.measured.stamp = tick / 1000
+        controller.step(tick / 1000)
+
+
+def test_nothing_is_sent_until_the_drives_are_heard_and_then_the_measured_pose(profile):
+    controller, pose = Controller(profile), profile.per_joint("home") + 0.05
+    assert not controller.step(5.0, Request.GO)
+    assert controller.refusal == "the drives have not been heard yet"
+    controller.measured.stamp, controller.measured.values[POSITION, :22] = 5.0, pose
+    assert controller.step(5.001)
+    assert controller.mode is Mode.HOLDING
+    assert np.array_equal(controller.command.values[POSITION, :22], pose)
+    assert not controller.command.values[VELOCITY].any()
+
+
+def test_stop_before_arming_is_latched_too(profile):
+    controller = Controller(profile)
+    controller.step(0.0, Request.STOP)
+    controller.measured.values[POSITION, :22] = profile.per_joint("home")
+    step_blind(controller, 0.001, 0.01, fresh=True)
+    assert (controller.mode, controller.states.armed) == (Mode.STOPPED, True)
+
+
+def test_go_needs_a_runtime_that_stands_at_the_robots_pose_and_is_not_kept_for_later(profile, far):
+    robot = IdealRobot(profile)
+    assert "no runtime" in ask(robot, Request.GO)
+    robot.controller.received.stamp, robot.controller.received.rows[:] = robot.now, far
+    assert "not yet at the robot's pose" in ask(robot, Request.GO)
+    robot.controller.received.stamp, robot.controller.received.rows[:] = robot.now, action(profile)
+    wait(robot, 0.05)
+    assert robot.controller.mode is Mode.HOLDING
+    assert ask(robot, Request.GO) == ""
+
+
+@pytest.mark.parametrize("garbage", [False, True])
+def test_without_usable_commands_it_brakes_after_100_ms_and_holds_until_go(moving, far, garbage):
+    last_sent_at = moving.controller.received.stamp
+    moving.controller.received.rows[0, 0] = np.nan
+    while moving.controller.mode is Mode.RUNNING:
+        if garbage:
+            moving.controller.received.stamp = moving.now
+        moving.tick()
+    assert moving.now - last_sent_at == pytest.approx(0.1, abs=0.0015)
+    assert moving.controller.cause == "no command came for 100 ms"
+    keep_asking(moving, far, 2)
+    assert stands_still(moving)
+    assert abs(moving.controller.command.values[EFFORT, 1]) > 50, "it holds against gravity"
+    moving.try_go()
+    assert moving.controller.mode is Mode.RUNNING
+
+
+def test_runtime_can_ask_for_a_hold_but_cannot_end_it(moving, far):
+    moving.controller.received.hold = True
+    moving.command(far)
+    moving.controller.received.hold = False
+    keep_asking(moving, far, 1.5)
+    assert (moving.controller.mode, stands_still(moving)) == (Mode.HOLDING, True)
+
+
+def test_stop_is_latched_until_cleared_and_clearing_does_not_start(moving, far):
+    moving.command(far, Request.STOP)
+    assert ask(moving, Request.CLEAR) == "the robot is still braking"
+    keep_asking(moving, far, 1.5)
+    for request in (Request.GO, Request.PARK):
+        assert "x2w clear" in ask(moving, request)
+    ask(moving, Request.HOLD)
+    assert (moving.controller.mode, moving.controller.cause) == (Mode.STOPPED, "the operator said stop")
+    assert ask(moving, Request.CLEAR) == ""
+    keep_asking(moving, far, 0.5)
+    assert (moving.controller.mode, stands_still(moving)) == (Mode.HOLDING, True)
+
+
+def test_drive_fault_latches_a_stop_that_clears_only_once_the_fault_has(moving, far):
+    moving.controller.measured.faulty_drive = 10
+    keep_asking(moving, far, 1.5)
+    assert ask(moving, Request.CLEAR) == moving.controller.cause == "the drive of left_elbow reports a fault"
+    moving.controller.measured.faulty_drive = 0
+    keep_asking(moving, far, 0.2)
+    assert (moving.controller.mode, stands_still(moving)) == (Mode.STOPPED, True)
+    assert ask(moving, Request.CLEAR) == ""
+
+
+def test_measurement_that_is_not_finite_stops_and_never_reaches_a_command(moving):
+    controller = moving.controller
+    controller.measured.values[POSITION, 23] = np.nan
+    step_blind(controller, moving.now, moving.now + 1.5, fresh=True)
+    assert controller.mode is Mode.STOPPED
+    assert controller.cause == "the drive of wheel_front_right reports a value that is not finite"
+    assert np.isfinite(controller.command.buffer).all()
+    assert np.isfinite(controller.motion.buffer).all()
+
+
+def test_silent_drives_stop_it_and_are_not_yanked_back_when_they_return(profile):
+    controller = running(profile).controller
+    step_blind(controller, 0.04, 1, fresh=False)
+    assert (controller.mode, controller.cause) == (Mode.STOPPED, "the drives went silent")
+    controller.measured.values[POSITION, 9] = -0.3
+    step_blind(controller, 1, 1.001, fresh=True)
+    assert (controller.mode, controller.command.values[POSITION, 9]) == (Mode.STOPPED, -0.3)
+
+
+def test_blocked_joint_stops_it_and_is_let_off_once(profile):
+    controller = running(profile).controller
+    controller.measured.values[POSITION, 9] += 0.14
+    step_blind(controller, 0.04, 0.06, fresh=True)
+    assert controller.mode is Mode.RUNNING
+    controller.measured.values[POSITION, 9] = -1.79
+    step_blind(controller, 0.06, 0.2, fresh=True)
+    assert (controller.mode, controller.cause) == (Mode.STOPPED, "left_elbow is too far from its command")
+    assert controller.command.values[POSITION, 9] == -1.79
+    controller.measured.values[POSITION, 9] = -1.5
+    step_blind(controller, 0.2, 0.3, fresh=True)
+    assert controller.command.values[POSITION, 9] == -1.79, "a sinking arm is still held"
+
+
+def test_runaway_wheel_stops_it(profile):
+    controller = running(profile).controller
+    controller.measured.values[VELOCITY, 24] = 3.1
+    step_blind(controller, 0.04, 0.042, fresh=True)
+    assert controller.cause == "wheel_rear is too far from its command"
+
+
+def test_parking_is_slow_ignores_the_runtime_and_leaves_grippers_shut(profile, far):
+    robot = running(profile, start=action(profile, left_shoulder_roll=1.5, left_gripper=0.1)[:22])
+    robot.tick(Request.PARK)
+    assert "parking" in ask(robot, Request.GO)
+    keep_asking(robot, far, 2.5)
+    assert (robot.controller.mode, stands_still(robot)) == (Mode.PARKED, True)
+    assert robot.actions[-1] == pytest.approx(action(profile, left_gripper=0.1), abs=2e-3)
+    assert np.abs(np.diff(robot.actions, axis=0)).max() * 1000 < 0.46
+
+
+def test_parking_that_is_blocked_gives_up_and_holds(edited_profile):
+    profile = load_profile(edited_profile("home = -0.15,", "home = -0.15, park = 1.0,"))
+    robot = running(profile, "fold")
+    robot.tick(Request.PARK)
+    wait(robot, 15.5)
+    assert (robot.controller.mode, robot.controller.cause) == (Mode.HOLDING, "the park pose could not be reached")
+
+
+def test_exit_waits_for_the_brake(moving, far):
+    moving.command(far, Request.EXIT)
+    assert not moving.controller.may_exit
+    keep_asking(moving, far, 1)
+    assert moving.controller.may_exit
+    moving.try_go()
+    assert moving.controller.mode is Mode.HOLDING
+
+
+def test_with_drives_that_go_limp_exit_waits_until_the_operator_has_parked(edited_profile):
+    profile = load_profile(edited_profile('on_timeout = "hold"', 'on_timeout = "limp"'))
+    robot = running(profile, start=profile.per_joint("home") + 0.05)
+    robot.tick(Request.EXIT)
+    wait(robot, 1)
+    assert not robot.controller.may_exit
+    assert np.ptp(robot.actions, axis=0).max() < 1e-9
+    robot.tick(Request.PARK)
+    wait(robot, 1.5)
+    assert robot.controller.may_exit
+
+
+def test_wheels_without_a_time_out_refuse_to_arm(edited_profile):
+    with pytest.raises(InputError, match="no timeout_s"):
+        Controller(load_profile(edited_profile("\ntimeout_s = 0.1", "")))
