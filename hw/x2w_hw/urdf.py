@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 from x2w_hw.profile import Profile
 from x2w_hw.sections import Joint, Mass
 from x2w_hw.urdf_file import MOVING, parse_urdf
+from x2w_hw.urdf_repairs import attach_link, drop_unreadable_looks, part_shared_names, unused_name
 from x2w_proto.errors import InputError
 
 
@@ -21,23 +22,18 @@ def read_urdf(profile: Profile) -> str:
     for joint in profile.joints:
         _give_stops(joints[joint.name], joint)
     add_masses(robot, (*profile.link_masses, *profile.payloads))
+    drop_unreadable_looks(robot)
+    part_shared_names(robot, (*profile.layout.joints, *profile.layout.wheels), _links_in_use(profile))
     return ElementTree.tostring(robot, encoding="unicode")
 
 
 def add_masses(robot: Element, masses: Iterable[Mass]) -> None:
-    taken = {element.get("name") for element in robot}
-    for index, ball in enumerate(masses):
-        name = f"{ball.link}_mass_{index}"
-        while name in taken:
-            name += "_"
-        inertial = SubElement(SubElement(robot, "link", name=name), "inertial")
+    for ball in masses:
+        link = attach_link(robot, unused_name(robot, f"{ball.link}_mass"), ball.link, " ".join(map(repr, ball.centre)))
+        inertial = SubElement(link, "inertial")
         SubElement(inertial, "mass", value=repr(ball.mass))
         moment = repr(0.4 * ball.mass * ball.radius**2)
         SubElement(inertial, "inertia", ixx=moment, iyy=moment, izz=moment, ixy="0", ixz="0", iyz="0")
-        mount = SubElement(robot, "joint", name=name, type="fixed")
-        SubElement(mount, "parent", link=ball.link)
-        SubElement(mount, "child", link=name)
-        SubElement(mount, "origin", xyz=" ".join(map(repr, ball.centre)))
 
 
 def _give_stops(element: Element, joint: Joint) -> None:
@@ -64,13 +60,17 @@ def _require_fit(profile: Profile, robot: Element) -> None:
         if kinds.get(wheel) != "continuous":
             raise mismatch(f'the URDF has no continuous joint for the wheel "{wheel}"')
     links = {link.get("name") for link in robot.findall("link")}
-    mentions = (
-        *((hand.frame, f'the hand "{hand.name}"') for hand in profile.hands),
-        *((camera.frame, f'the camera "{camera.name}"') for camera in profile.cameras),
-        *((capsule.link, f'a capsule of "{capsule.part}"') for capsule in profile.collision.capsules),
-        *((ball.link, "an entry of link_masses") for ball in profile.link_masses),
-        *((ball.link, "a payload") for ball in profile.payloads),
-    )
-    for link, user in mentions:
+    for link, user in _links_in_use(profile).items():
         if link not in links:
             raise mismatch(f'the URDF has no link "{link}", which {user} names')
+
+
+def _links_in_use(profile: Profile) -> dict[str, str]:
+    """Each with something that names it."""
+    return (
+        {hand.frame: f'the hand "{hand.name}"' for hand in profile.hands}
+        | {camera.frame: f'the camera "{camera.name}"' for camera in profile.cameras}
+        | {capsule.link: f'a capsule of "{capsule.part}"' for capsule in profile.collision.capsules}
+        | {ball.link: "an entry of link_masses" for ball in profile.link_masses}
+        | {ball.link: "a payload" for ball in profile.payloads}
+    )

@@ -31,6 +31,7 @@ NUMBERS = {
     "mesh": {"scale": 3},
 }
 """How many numbers each attribute of an element holds."""
+NUMBERED = ("*", "inertial/*", "visual/origin", "collision/origin", "*/geometry/*")
 SOLIDS = ("box", "cylinder", "capsule", "sphere")
 
 
@@ -111,7 +112,7 @@ def _require_numbers(owner: Element) -> None:
     where = f'the {owner.tag} "{owner.get("name")}"'
     if owner.find("/".join("*" * MAX_DEPTH)) is not None:
         raise ValueError(f"the elements of {where} are nested too deeply")
-    for element in owner.iter():
+    for element in (element for path in NUMBERED for element in owner.findall(path)):
         for key, count in NUMBERS.get(element.tag, {}).items():
             if key not in element.attrib and element.tag not in SOLIDS:
                 continue

@@ -67,3 +67,23 @@ def test_joint_without_stops_gets_the_profiles_range(edited_profile, old, new):
 def test_capsule_or_mass_on_an_unknown_link_is_refused(edited_profile, old, new, named):
     with pytest.raises(InputError, match=named):
         read_urdf(load_profile(edited_profile(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"left_shoulder_link"', '"left_elbow"'),
+        ('"left_grasp_point"', '"left_hand_link"'),
+        ('"left_hand_link"', '"left_wrist_roll"'),
+        ('"left_hand_link"', '"left_gripper"'),
+        ('"left_hand_link"', '"left_elbow"'),
+        ('"base_link"', '"wheel_rear"'),
+    ],
+)
+def test_link_and_joint_may_share_a_name(edited_profile, robot, old, new):
+    path = edited_profile()
+    path.write_text(path.read_text().replace(old, new))
+    renamed = RobotModel(with_edited_urdf(path, old, new))
+    home = robot.profile.per_joint("home")
+    np.testing.assert_allclose(renamed.hand_poses(home), robot.hand_poses(home), atol=1e-12)
+    assert all(renamed.model.existFrame(each.link, pin.BODY) for each in renamed.profile.collision.capsules)

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from x2w_hw.drafting.names import mentions, phrase, shared_words, side_of
+from x2w_hw.drafting.names import SIDES, mentions, phrase, shared_words, side_of
 from x2w_hw.drafting.notes import Notes
 from x2w_hw.drafting.tree import Tree
 from x2w_hw.profile import MAX_JOINTS
 from x2w_hw.sections import Hand
 from x2w_proto.errors import InputError
 
+ARM_JOINTS = 6
 FINGER_WORDS = ("gripper", "finger", "fingers", "thumb", "jaw", "claw", "knuckle")
 GRASP_WORDS = (("tcp", "grasp", "grasping"), ("ee", "eef", "effector", "tool"), ("palm", "hand", "gripper"))
 """For a hand's frame, the likeliest first."""
@@ -103,7 +104,8 @@ def _limb_words(chain: list[str], alone: bool) -> list[str]:
     if votes[limb]:
         corner = [word for word in shared if limb == "leg" and word not in LIMB_WORDS["leg"]]
         return [*(corner or side_of(chain)), limb]
-    return ["arm"] if alone else shared or ["limb"]
+    telling = [word for word in shared if len(word) > 1 and word not in SIDES]
+    return [*side_of(chain), *(["arm"] if alone or (not telling and len(chain) >= ARM_JOINTS) else telling or ["limb"])]
 
 
 def _grasp_frame(tree: Tree, palm: str) -> str:

@@ -89,7 +89,7 @@ def bodies_of(tree: Tree, anatomy: Anatomy, ranges: Ranges, shapes: dict[str, Su
 
 def _part_names(tree: Tree, anatomy: Anatomy, members: dict[str, list[str]]) -> dict[str, str]:
     """A hand is one part with its fingers, which are meant to touch."""
-    parts = {}
+    parts: dict[str, str] = {}
     for hand, (palm, joints) in zip(anatomy.hands, anatomy.fingers.items(), strict=True):
         parts |= dict.fromkeys([palm, *(tree.joints[name].child for name in joints)], hand.name.replace("_", " "))
     firsts = Counter(word for link in members for word in words(link)[:1] if word not in SIDES)

@@ -56,7 +56,7 @@ def _draft(tree: Tree, reference: str) -> Draft:
     anatomy = anatomy_of(tree, driven_joints(tree, gear, remarks, guesses), guesses)
     joints = [tree.joints[name] for name in anatomy.groups]
     ranges = {joint.name: range_of(joint, guesses) for joint in joints}
-    shapes = link_shapes(tree, guesses)
+    shapes = link_shapes(tree, ranges, guesses)
     masses = link_masses(tree, shapes, base is not None, guesses)
 
     dynamics, poses = Dynamics(tree, list(ranges), masses), sample_poses(ranges, LOAD_POSES)
@@ -87,7 +87,7 @@ def _draft(tree: Tree, reference: str) -> Draft:
     if has_floor:
         grounded = tuple(part for part in moving_parts if at_home.heights(part)[0] <= CLEARANCE)
         zones.append(Zone(name="floor", frame="base", point=(0, 0, 0), normal=(0, 0, 1), ignore=grounded))
-        guesses.add(f'that the floor or table is at z = 0 of "{tree.root}"')
+        guesses.add(f"that the floor or table is at z = 0 of {tree.root}")
     else:
         remarks.add(f'no floor is kept out, as the robot does not stand on z = 0 of "{tree.root}"')
     drafted = tuple(

@@ -40,7 +40,7 @@ class Dynamics:
         """Pinocchio's own leaves out the root link, which is the heaviest."""
         pin.forwardKinematics(self._model, self._data, self._configuration(pose))
         bodies = list(zip(self._model.inertias, self._data.oMi, strict=True))
-        moment = sum(body.mass * placement.act(body.lever) for body, placement in bodies)
+        moment = np.sum([body.mass * placement.act(body.lever) for body, placement in bodies], axis=0)
         return moment / (sum(body.mass for body, _ in bodies) or 1.0)
 
     def _configuration(self, pose: Array) -> Array:

@@ -1,7 +1,7 @@
 """Fits capsules around a surface. A sample of points places them, and then every triangle is enclosed."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from x2w_proto.arrays import Array
 
 MAX_PER_BODY = 6
 SIZE_PER_CAPSULE = 0.05  # m: a body gets at most one capsule for each such length
-SAMPLE = 1200
+SAMPLE = 800
+BATCH = 50_000  # triangles at a time, which bounds the memory
 CENTRING_STEPS = 16
+SETTLING_STEPS = 2
 SWELLS = np.array([1.0, 1.04, 1.1, 1.2])
 """A wider capsule may be so much shorter that it is smaller."""
 RESOLUTION = 0.01
@@ -83,24 +85,31 @@ def candidate_fits(surface: Surface, most: int = MAX_PER_BODY) -> list[tuple[flo
     """With one capsule, two, and so on. Each comes with its girth: the radius (m) of a ball of its volume."""
     vertices = surface.vertices
     points = np.concatenate([surface.scattered(SAMPLE), extremes(vertices), vertices[:: 1 + len(vertices) // SAMPLE]])
-    axes = _principal_axes(points[:SAMPLE])
-    fits = [_grown(one_capsule(points), points)]
+    # A round body has no principal axes to speak of, and is best cut along its frame's.
+    frames = _principal_axes(points[:SAMPLE]), np.eye(3)[np.argsort(-np.ptp(points, axis=0))]
+    fits = [_fitted([points], points)]
     for count in range(2, min(most, int(surface.extent / SIZE_PER_CAPSULE)) + 1):
-        options = [
-            _slices(points, axes, grid) for grid in product(range(1, count + 1), repeat=3) if _suits(grid, count)
-        ]
-        nearest = fits[-1].outside(points).argmin(axis=1)
-        *rest, widest = (points[nearest == index] for index in np.argsort(fits[-1].radii))
-        if len(widest):
-            options += [rest + _slices(widest, _principal_axes(widest), grid) for grid in ((2, 1, 1), (1, 2, 1))]
-        tried = [_grown(stacked([one_capsule(each) for each in option if len(each)]), points) for option in options]
-        fits.append(min(tried, key=Fit.volume))
+        grids = [grid for grid in product(range(1, count + 1), repeat=3) if _suits(grid, count)]
+        options = [_slices(points, axes, grid) for axes in frames for grid in grids]
+        for coarser in fits[1:]:
+            *rest, widest = _shares(coarser, points)
+            pieces = count - len(rest)
+            options += [rest + _slices(widest, frames[1], grid) for grid in sorted({*permutations((pieces, 1, 1))})]
+        best = min((_fitted(option, points) for option in options), key=Fit.volume)
+        for _ in range(SETTLING_STEPS):
+            best = min(best, _fitted(_shares(best, points), points), key=Fit.volume)
+        fits.append(best)
     return [((fit.volume() * 3 / 4 / np.pi) ** (1 / 3), fit) for fit in fits]
 
 
 def enclosing(fit: Fit, surface: Surface) -> Fit:
     """Widens capsules until each piece of the surface is within one. A capsule holds all between its points."""
-    triangles, finest = surface.triangles, max(RESOLUTION * surface.extent, 1e-4)
+    for start in range(0, len(surface.triangles), BATCH):
+        fit = _around(fit, surface.triangles[start : start + BATCH], max(RESOLUTION * surface.extent, 1e-4))
+    return Fit(fit.starts, fit.ends, fit.radii + surface.slack)
+
+
+def _around(fit: Fit, triangles: Array, finest: float) -> Fit:
     while len(triangles):
         fit = _grown(fit, triangles.reshape(-1, 3))
         outside = fit.outside(triangles).max(axis=1)
@@ -112,7 +121,17 @@ def enclosing(fit: Fit, surface: Surface) -> Fit:
         order = (edges[~small].argmax(axis=1)[:, None] + np.arange(3)) % 3
         a, b, c = np.take_along_axis(triangles[~small], order[..., None], axis=1).transpose(1, 0, 2)
         triangles = np.concatenate([np.stack([a, (a + b) / 2, c], axis=1), np.stack([(a + b) / 2, b, c], axis=1)])
-    return Fit(fit.starts, fit.ends, fit.radii + surface.slack)
+    return fit
+
+
+def _fitted(clusters: list[Array], points: Array) -> Fit:
+    return _grown(stacked([one_capsule(cluster) for cluster in clusters]), points)
+
+
+def _shares(fit: Fit, points: Array) -> list[Array]:
+    """The points that lie deepest in each capsule, the widest capsule's last."""
+    deepest = fit.outside(points).argmin(axis=1)
+    return [points[deepest == index] for index in np.argsort(fit.radii) if index in deepest]
 
 
 def _grown(fit: Fit, points: Array) -> Fit:

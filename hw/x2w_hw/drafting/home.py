@@ -16,10 +16,10 @@ from x2w_proto.arrays import Array
 INSET = 0.1
 """The share of each range that home keeps from the stops."""
 ROOM = CLEARANCE + 0.003  # m, so that the controller doesn't start on a limit
-STEPS = 9
-MAX_MOVES = 24
+STEPS = (0.03, 0.08, 0.2, 0.4)  # shares of a range
+MAX_MOVES = 40
 DEPTH_COST = 20.0  # per m, beside 1 for each fault: shows the way out of a fault that one move can't end
-TRAVEL_COST = 0.5  # per whole range
+MIN_WORTH = 0.4  # faults ended for each whole range moved
 
 
 def nearest_zero(ranges: Ranges) -> Array:
@@ -39,20 +39,23 @@ class HomeSearch:
     base: Base | None
 
     def run(self) -> Array:
-        """Moves one joint at a time, whichever helps most."""
+        """Moves one joint at a time, whichever helps most for the least change."""
         lower, upper = np.array(list(self.ranges.values())).T
-        stops = lower + np.linspace(INSET, 1 - INSET, STEPS)[:, None] * (upper - lower)
-        home = start = nearest_zero(self.ranges)
+        least, most = lower + INSET * (upper - lower), upper - INSET * (upper - lower)
+        home = nearest_zero(self.ranges)
         pairs = self._avoidable_pairs()
+        # Bending an elbow is a smaller change than turning the waist.
+        carried = np.array([len(self.tree.below(self.tree.joints[name].child)) + 1 for name in self.ranges])
+        prices = (1 + 4 * carried / carried.max()) / (upper - lower)
         for _ in range(MAX_MOVES):
-            if not self._faults(home[None], pairs)[0]:
+            if not (faults := self._faults(home[None], pairs)[0]):
                 break
-            moves = np.where(np.eye(len(home), dtype=bool)[:, None], stops, home).reshape(-1, len(home))
-            poses = np.concatenate([home[None], moves])
-            costs = self._faults(poses, pairs) + TRAVEL_COST * (np.abs(poses - start) / (upper - lower)).sum(axis=1)
-            if costs.min() > costs[0] - 1e-3:
+            steps = np.multiply.outer([*STEPS, *np.negative(STEPS)], np.diag(upper - lower)).reshape(-1, len(home))
+            poses = (home + steps).clip(least, most)
+            worth = (faults - self._faults(poses, pairs)) / (np.abs(poses - home) @ prices + 0.01)
+            if worth.max() < MIN_WORTH:
                 break
-            home = poses[costs.argmin()]
+            home = poses[worth.argmax()]
         return home.round(3).clip(lower, upper) + 0.0
 
     def _avoidable_pairs(self) -> list[Pair]:

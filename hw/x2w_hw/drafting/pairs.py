@@ -44,7 +44,8 @@ class PairSearch:
     def __init__(self, tree: Tree, ranges: Ranges, bodies: list[Body], shapes: dict[str, Surface]) -> None:
         self._tree, self._ranges = tree, ranges
         self._poses = sample_poses(ranges, POSES)
-        links_of, part_of = defaultdict(list), {body.link: body.part for body in bodies}
+        part_of = {body.link: body.part for body in bodies}
+        links_of: dict[str, list[str]] = defaultdict(list)
         for body in bodies:
             links_of[body.part] += body.members
         self._shapes = TrueShapes(tree, shapes, links_of, named(ranges, self._poses))

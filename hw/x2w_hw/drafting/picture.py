@@ -13,10 +13,10 @@ from matplotlib.patches import Patch, Polygon
 from x2w_hw.drafting.pairs import named
 from x2w_hw.drafting.proximity import PlacedCapsules
 from x2w_hw.drafting.review import Review
-from x2w_hw.drafting.surfaces import Surface, joined
+from x2w_hw.drafting.surfaces import Surface, joined, link_surface
 from x2w_proto.arrays import Array
 
-VIEWS = {
+VIEWS: dict[str, tuple[str, str, list[float], list[float]]] = {
     "from the front": ("y (m)", "z (m)", [0, 1, 0], [0, 0, 1]),
     "from the right": ("x (m)", "z (m)", [1, 0, 0], [0, 0, 1]),
     "from above": ("x (m)", "y (m)", [1, 0, 0], [0, 1, 0]),
@@ -30,18 +30,23 @@ LEGEND_ROWS = 45
 
 
 def draw(review: Review, path: Path) -> None:
+    """A link shows its collision geometry, or its visual geometry if it has none."""
     profile, tree = review.profile, review.tree
     pose = profile.per_joint("home")
     home = named(review.ranges, pose)
     placements = tree.placements(tree.with_mimics(home))
-    triangles = _coarse(joined(shape.placed(placements[link][0]) for link, shape in review.shapes.items()))
-    bones = np.array([[placements[end][0, :3, 3] for end in (j.parent, j.child)] for j in tree.joints.values()])
+    shapes = {
+        name: review.shapes.get(name) or link_surface(link, "visual", tree.path)[0] for name, link in tree.links.items()
+    }
+    triangles = _coarse(joined(shape.placed(placements[link][0]) for link, shape in shapes.items()))
+    limbs = {joint.child: joint.parent for name in tree.moving for joint in tree.above(tree.joints[name].child)}
+    bones = np.array([[placements[link][0, :3, 3] for link in ends] for ends in limbs.items()])
     placed = PlacedCapsules(tree, profile.collision.capsules, home)
     colours = {part: colormaps["tab10"](index % 10) for index, part in enumerate(placed.radii)}
     # A name is text: it may hold dollar signs, and letters that the font lacks.
     with rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure = Figure(figsize=(14, 11), dpi=110, layout="constrained")
-        figure.suptitle(f"{profile.name} at home: collision geometry in grey, capsules in colour, + centre of mass")
+        figure.suptitle(f"{profile.name} at home: links in grey, capsules in colour, + centre of mass")
         for axes, (title, (across, upward, right, up)) in zip(figure.subplots(2, 2).flat, VIEWS.items(), strict=True):
             view = np.array([right, up, np.cross(right, up)]).T
             axes.set(title=title, xlabel=across, ylabel=upward)

@@ -57,7 +57,7 @@ def _rows(key: str, rows: Iterable[object]) -> str:
 
 def _fields(section: Section, without: str = "") -> list[str]:
     given = section.model_fields_set - {without}
-    return [f"{key} = {_value(value)}" for key, value in section if key in given and value is not None]
+    return [f"{key} = {_value(value)}" for key, value in section if key in given and value not in (None, ())]
 
 
 def _value(value: object) -> str:

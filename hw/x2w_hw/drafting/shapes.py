@@ -1,6 +1,7 @@
 """A shape and a mass for each link: the URDF's where it has them, and else a guess."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -19,9 +20,10 @@ DENSITY = 700.0  # kg/m³ of a link's bounding box
 LIGHTEST = 0.01  # kg
 
 
-def link_shapes(tree: Tree, guesses: Notes) -> dict[str, Surface]:
+def link_shapes(tree: Tree, driven: Iterable[str], guesses: Notes) -> dict[str, Surface]:
     """Collision geometry. In its place come the visual geometry, and then rods from a link's joint to the next."""
     shapes = {}
+    leading = {joint.name for name in driven for joint in tree.above(tree.joints[name].child)}
     shapeless = tree.robot.find("link/collision") is None and tree.robot.find("link/visual") is None
     for top, links in _rigid_bodies(tree).items():
         declared = any(tree.links[link].find("collision") is not None for link in links)
@@ -30,11 +32,14 @@ def link_shapes(tree: Tree, guesses: Notes) -> dict[str, Surface]:
             if problem or not declared:
                 lack = f"the collision mesh {problem}" if problem else "there is no collision geometry"
                 visual, visual_problem = link_surface(tree.links[link], "visual", tree.path)
+                ends = [joint.origin[:3, 3] for joint in tree.children[link] if joint.name in leading]
+                # The root may be a mere frame, such as `world`.
+                is_limb = link != tree.root and ((shapeless and link == top) or _longest(ends) > MIN_BONE)
                 if visual and not visual_problem:
                     guesses.add(f"capsules around the visual geometry, as {lack}", link)
-                elif problem or visual_problem or _is_limb(tree, link, always=shapeless and link == top != tree.root):
+                elif problem or visual_problem or is_limb:
                     guesses.add(f"capsules from joint to joint, as {lack}", link)
-                    visual = joined([visual, _bones(tree, link)])
+                    visual = joined([visual, _bones([*ends, 2 * vector(tree.links[link], "inertial/origin", "xyz")])])
                 shape = joined([shape, visual])
             if shape:
                 shapes[link] = shape
@@ -67,20 +72,12 @@ def _rigid_bodies(tree: Tree) -> dict[str, list[str]]:
     return bodies
 
 
-def _next_joints(tree: Tree, link: str) -> list[Array]:
-    """Where the joints are that lead on to more of the robot, and not only to a sensor's frame."""
-    leading = {joint.name for name in tree.moving for joint in tree.above(tree.joints[name].child)}
-    return [joint.origin[:3, 3] for joint in tree.children[link] if joint.name in leading]
+def _longest(ends: list[Array]) -> float:
+    return max((float(np.linalg.norm(end)) for end in ends), default=0.0)
 
 
-def _is_limb(tree: Tree, link: str, always: bool) -> bool:
-    """The root of a URDF may be a mere frame, such as `world`."""
-    return always or (link != tree.root and any(np.linalg.norm(end) > MIN_BONE for end in _next_joints(tree, link)))
-
-
-def _bones(tree: Tree, link: str) -> Surface:
-    ends = [*_next_joints(tree, link), 2 * vector(tree.links[link], "inertial/origin", "xyz")]
-    radius = float(np.clip(BONE_SLENDERNESS * np.linalg.norm(ends, axis=1).max(), *BONE_RADIUS))
+def _bones(ends: list[Array]) -> Surface:
+    radius = float(np.clip(BONE_SLENDERNESS * _longest(ends), *BONE_RADIUS))
     return joined(rod(np.zeros(3), end, radius) for end in ends)
 
 

@@ -41,7 +41,8 @@ def _sweep(tree: Tree, carrier: str, link: str, surface: Surface, ranges: Ranges
     steps = min(MAX_STEPS, int(MAX_POSES ** (1 / max(len(leaders), 1))))
     ends = np.array([[*own.starts[0], 1], [*own.ends[0], 1]])[None]
     if steps < 2:  # too many joints for a grid, so take the ball that the stretched chain reaches
-        slides = sum(max(map(abs, ranges.get(joint.name, (0,)))) for joint in chain if joint.kind == "prismatic")
+        stops = tree.with_mimics({leader: np.array(ranges[leader]) for leader in leaders})
+        slides = sum(np.abs(stops.get(joint.name, 0)).max() for joint in chain if joint.kind == "prismatic")
         reach = sum(np.linalg.norm(joint.origin[:3, 3]) for joint in chain) + np.linalg.norm(ends[0, :, :3], axis=1)
         return np.zeros((1, 3)), float(reach.max() + slides + own.radii[0])
     grid = np.meshgrid(*(np.linspace(*ranges[leader], steps) for leader in leaders))

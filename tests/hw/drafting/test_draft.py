@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+
+from x2w_hw.drafting.draft import draft_profile
+from x2w_hw.drafting.review import Review
+from x2w_hw.model import RobotModel
+from x2w_hw.wheels import wheels_from_twist
+from x2w_proto.errors import InputError
+
+WEDGE = "v 0 0 0\nv 300 0 0\nv 0 40 0\nv 0 0 500\nf 1 2 3\nf 1 2 4\nf 1 3 4\nf 2 3 4\n"
+IN_MILLIMETRES = {'upper_arm.stl"': 'upper_arm.obj" scale="0.001 0.001 0.001"'}
+
+
+def named_in(lines, subject):
+    (line,) = (line for line in lines if subject in line)
+    return line.rpartition(": ")[2].split(", ")
+
+
+def test_stand_in_comes_out_as_its_own_profile(drafts, profile):
+    drafted, _ = drafts["stand-in"]
+    assert (drafted.layout, drafted.hands) == (profile.layout, profile.hands)
+    for field in ("group", "range", "max_velocity", "max_effort"):
+        assert [getattr(joint, field) for joint in drafted.joints] == [
+            getattr(joint, field) for joint in profile.joints
+        ]
+    np.testing.assert_allclose(wheels_from_twist(drafted.base), wheels_from_twist(profile.base), atol=1e-3)
+    assert (drafted.drives.timeout_s, drafted.drives.on_timeout) == (None, "limp")
+
+
+def test_panda_has_one_hand_and_leaves_its_mimic_finger_out(drafts):
+    panda, remarks = drafts["panda"]
+    assert panda.layout.joints == (*(f"panda_joint{n}" for n in range(1, 8)), "panda_finger_joint1")
+    assert [(hand.frame, hand.gripper) for hand in panda.hands] == [("panda_hand_tcp", "panda_finger_joint1")]
+    assert panda.joints[-1].max_tracking_error > 0.04
+    assert named_in(remarks, "mimic") == ["panda_finger_joint2"]
+    assert named_in(panda.guessed, "left unchecked") == ["link 5 with hand"]
+
+
+def test_tiago_has_two_arms_on_a_fixed_base(drafts):
+    tiago, remarks = drafts["tiago"]
+    assert tiago.base is None
+    assert any("base is fixed" in remark for remark in remarks)
+    assert not [name for name in tiago.layout.joints if name.startswith(("wheel", "caster", "suspension"))]
+    assert [len(tiago.group_columns(hand.arm)) for hand in tiago.hands] == [7, 7]
+    assert "left hand" in tiago.collision.pairs["right hand"]
+
+
+@pytest.mark.parametrize("name", ["panda", "tiago", "awkward"])
+def test_draft_passes_review_and_is_refused_by_real_drives(drafts, name):
+    profile, _ = drafts[name]
+    assert [finding for finding in Review(profile).findings() if "can't be compared" not in finding] == []
+    np.testing.assert_allclose(profile.per_joint("max_jerk"), 50 * profile.per_joint("max_acceleration"))
+    with pytest.raises(InputError, match="still has guesses"):
+        profile.require_no_guesses()
+
+
+@pytest.mark.parametrize(
+    ("subject", "names"),
+    [
+        ("range of continuous", ["turret"]),
+        ("range, which the URDF lacks", ["shoulder", "wrist"]),
+        ("max_effort", ["turret", "shoulder", "wrist"]),
+        ("max_velocity", ["turret", "shoulder", "wrist"]),
+        ("link_masses", ["turret", "slide", "palm", "jaw_a", "jaw_b"]),
+        ("point masses", ["upper_arm"]),
+        ("mesh is missing", ["upper_arm"]),
+        ("visual geometry", ["slide"]),
+    ],
+)
+def test_each_missing_value_is_listed_as_a_guess(drafts, subject, names):
+    assert named_in(drafts["awkward"][0].guessed, subject) == names
+
+
+def test_awkward_urdf_becomes_a_model_without_noise(draft_edited, capfd):
+    profile, remarks = draft_edited({})
+    model = RobotModel(profile).model
+    assert model.nq == model.nv == 5
+    assert all(body.mass > 0 for body in list(model.inertias)[1:])
+    assert named_in(remarks, "floating") == ["mount"]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_home_leaves_zero_when_zero_is_in_the_floor(draft_edited):
+    profile, _ = draft_edited({'<origin xyz="0 0 0.2"/>': '<origin xyz="0 0 0.2" rpy="0 0.55 0"/>'})
+    assert profile.joints[1].home < 0
+    assert [zone.ignore for zone in profile.keep_out] == [()]
+
+
+@pytest.mark.parametrize("place", ["meshes", "awkward/meshes", "elsewhere/awkward/meshes"])
+def test_package_mesh_is_found_and_scaled(draft_edited, tmp_path, monkeypatch, place):
+    monkeypatch.setenv("ROS_PACKAGE_PATH", str(tmp_path / "elsewhere"))
+    (tmp_path / place).mkdir(parents=True)
+    (tmp_path / place / "upper_arm.obj").write_text(WEDGE)
+    profile, _ = draft_edited(IN_MILLIMETRES)
+    own = [capsule for capsule in profile.collision.capsules if capsule.link == "upper_arm"]
+    assert 0.5 < max(max(c.start[2], c.end[2]) + c.radius for c in own) < 0.6
+
+
+@pytest.mark.parametrize(("content", "problem"), [("not a mesh", "is unreadable"), (WEDGE, "may lack a scale")])
+def test_unusable_mesh_is_replaced_by_a_guess(draft_edited, tmp_path, capfd, content, problem):
+    (tmp_path / "meshes").mkdir()
+    (tmp_path / "meshes/upper_arm.obj").write_text(content)
+    assert named_in(draft_edited({".stl": ".obj"})[0].guessed, problem) == ["upper_arm"]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_names_stay_text(draft_edited):
+    spelt, name = "a&quot;]\\n&#10;#&#127;$肩'", "a\"]\\n\n#\x7f$肩'"
+    profile, _ = draft_edited({'"shoulder"': f'"{spelt}"', '"slide"': f'"{spelt}2"', '"awkward"': f'"{spelt}"'})
+    assert profile.name == RobotModel(profile).model.names[2] == name
+    assert f"{name}2" in [capsule.link for capsule in profile.collision.capsules]
+
+
+def test_wheels_on_parallel_axles_give_a_fixed_base(profile, tmp_path):
+    text = profile.urdf_path.read_text()
+    for yaw in ("1.0472", "-1.0472", "3.1416"):
+        text = text.replace(f'0.08" rpy="0 0 {yaw}"', '0.08" rpy="0 0 1.5708"')
+    (tmp_path / "robot.urdf").write_text(text)
+    drafted = draft_profile(tmp_path / "robot.urdf", tmp_path).profile
+    assert drafted.base is None
+    assert drafted.layout.joints == profile.layout.joints
