@@ -13,6 +13,7 @@ from x2w_hw.drafting.bodies import Body, bodies_of
 from x2w_hw.drafting.dynamics import Dynamics
 from x2w_hw.drafting.home import HomeSearch, nearest_zero
 from x2w_hw.drafting.limits import draft_joint, effort_of, range_of
+from x2w_hw.drafting.meshes import MISSING
 from x2w_hw.drafting.notes import Notes
 from x2w_hw.drafting.pairs import CLEARANCE, PairSearch, capsule_pair_count, named, sample_poses
 from x2w_hw.drafting.proximity import Pair, PlacedCapsules
@@ -28,7 +29,7 @@ CAPSULE_PRICES = (0.002, 0.003, 0.005, 0.008)
 """The girth (m) that one more capsule must save. The lowest is taken that keeps within the budget."""
 PAIR_BUDGET = 500
 """Capsule pairs, each of which the controller measures in every tick."""
-FOOT = (-0.02, 0.06)  # m: a base whose lowest point is at such a height stands on z = 0
+FOOT = (-0.08, 0.06)  # m: a base whose lowest point is at such a height, even if guessed, stands on z = 0
 HANGING = -0.1  # m: a robot that has a joint below this has legs, or hangs from its base
 LOAD_POSES = 100
 
@@ -57,6 +58,8 @@ def _draft(tree: Tree, reference: str) -> Draft:
     joints = [tree.joints[name] for name in anatomy.groups]
     ranges = {joint.name: range_of(joint, guesses) for joint in joints}
     shapes = link_shapes(tree, ranges, guesses)
+    if any(MISSING in subject for subject in guesses.subjects):
+        remarks.add("meshes are missing. Put their package in a folder of ROS_PACKAGE_PATH, and draft again")
     masses = link_masses(tree, shapes, base is not None, guesses)
 
     dynamics, poses = Dynamics(tree, list(ranges), masses), sample_poses(ranges, LOAD_POSES)
@@ -89,7 +92,7 @@ def _draft(tree: Tree, reference: str) -> Draft:
         zones.append(Zone(name="floor", frame="base", point=(0, 0, 0), normal=(0, 0, 1), ignore=grounded))
         guesses.add(f"that the floor or table is at z = 0 of {tree.root}")
     else:
-        remarks.add(f'no floor is kept out, as the robot does not stand on z = 0 of "{tree.root}"')
+        remarks.add(f"no floor is kept out, as the robot does not stand on z = 0 of {tree.root}")
     drafted = tuple(
         draft_joint(
             joint,

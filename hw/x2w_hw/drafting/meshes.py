@@ -9,6 +9,7 @@ import numpy as np
 
 from x2w_proto.arrays import Array
 
+MISSING = "is missing"
 MAX_BYTES = 200 << 20
 MAX_EXTENT = 20.0  # m. A larger mesh is in millimetres, and lacks its scale
 
@@ -20,7 +21,7 @@ class MeshError(Exception):
 def load_triangles(address: str, scale: Array, urdf: Path) -> Array:
     path = next((path for path in _places(address, urdf) if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)
     if path is None:
-        raise MeshError("is missing")
+        raise MeshError(MISSING)
     if path.stat().st_size > MAX_BYTES:
         raise MeshError(f"is larger than {MAX_BYTES >> 20} MiB")
     try:
