@@ -28,6 +28,7 @@ def new_app(help: str | None = None) -> typer.Typer:
 def run(app: typer.Typer) -> None:
     if parent := os.environ.pop(PARENT_VARIABLE, None):
         end_with_parent(int(parent))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # The matrices here are too small to gain from threads, which would only compete with the loops for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in EXIT_SIGNALS:

@@ -20,7 +20,8 @@ POLL_S = 0.1
 
 
 def _summary(answer: Answer) -> str:
-    notes = answer.cause, answer.limit, "" if answer.at_rest or answer.mode in ("running", "parking") else "braking"
+    moves = answer.mode in ("running", "parking")
+    notes = [answer.limit] if moves else [answer.cause, "" if answer.at_rest else "braking"]
     return f"{answer.mode}: {'; '.join(filter(None, notes))}".removesuffix(": ")
 
 
@@ -74,7 +75,7 @@ def park(run_dir: options.RunDir = None) -> None:
     """Move slowly to the profile's park pose, and wait for that. Ctrl-C holds."""
     answer = _request(run_dir, Request.PARK)
     try:
-        while answer.mode == "parking":
+        while answer.mode == "parking" or (not answer.at_rest and answer.mode == "parked"):
             time.sleep(POLL_S)
             answer = ask(run_folder(run_dir), Request.STATUS)
     except KeyboardInterrupt:

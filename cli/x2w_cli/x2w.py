@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from x2w_cli import operate, options
+from x2w_cli import operate, options, robot
 from x2w_cli.display import Progress, success_summary, write_report
 from x2w_cli.entry import new_app, run
 from x2w_proto.errors import InputError
 
 app = new_app("Operate the robot, collect demonstrations, train a policy and score it.")
 app.add_typer(operate.app)
+app.add_typer(robot.app, name="robot", rich_help_panel="Tools")
 MAX_LATENCY_MS = 10_000
 
 

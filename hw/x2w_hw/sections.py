@@ -9,6 +9,8 @@ from x2w_proto.contract import MAX_IMAGE_SIDE
 
 MAX_CAPSULES = 400
 MAX_ZONES = 64
+HOLDING_SHARE = 0.8
+"""Of a limit on torque or tipping, which gravity alone may use. The rest is left to brake with."""
 MAX_RAMP_S = 0.25
 """From no acceleration to the largest. A stop begins with two such ramps, and would otherwise start too late."""
 

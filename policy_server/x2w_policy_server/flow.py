@@ -37,15 +37,18 @@ def flow_loss(
     flags: Tensor,
     noise: Tensor,
     times: Tensor,
+    roughness_weight: float = 0.0,
 ) -> Tensor:
-    """The mean squared error over the open rows. `times` is batch × draws."""
+    """The mean squared error over the open rows, plus that of its second differences. `times` is batch × draws."""
     noise = config.noise_scale * noise
     noisy = torch.lerp(noise, chunk, times[..., None, None])
     rows = _with_prefix(noisy / config.noise_scale, chunk, flags)
     output = expert(context, rows, flags, expert.adaln(times), expert.adaln(times.new_ones(())))
     target = chunk if config.head == "clean" else chunk - noise
     is_open = flags == OPEN_ROW
-    return ((output - target).square().mean(dim=-1) * is_open).sum() / is_open.sum()
+    error = (output - target) * is_open[..., None]
+    roughness = error[..., 2:, :] - 2 * error[..., 1:-1, :] + error[..., :-2, :]
+    return (error.square().sum() + roughness_weight * roughness.square().sum()) / (is_open.sum() * error.shape[-1])
 
 
 def integrate(

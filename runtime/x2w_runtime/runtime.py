@@ -28,7 +28,7 @@ RESUME_WITHIN_S = 3.0
 
 @dataclass(frozen=True)
 class Settings:
-    decay_per_s: float = 10.0
+    decay_per_s: float = 0.0
     delay_rule: DelayRule = "quantile"
 
 

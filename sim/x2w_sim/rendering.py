@@ -1,5 +1,6 @@
 """Draws a world from its cameras."""
 
+import os
 from typing import Self
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 
 from x2w_hw.sections import Camera
 from x2w_proto.arrays import Image
+from x2w_proto.errors import X2WError
 from x2w_sim.cloth_world import ClothWorld
 
 OVERSAMPLING = 2
@@ -21,10 +23,16 @@ class Renderer:
     def __init__(self, world: ClothWorld, width: int, height: int) -> None:
         """`width` and `height` are those of the largest picture that it will draw."""
         model, width, height = world.model, OVERSAMPLING * width, OVERSAMPLING * height
-        self._gl = mujoco.GLContext(width, height)
-        self._gl.make_current()
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        try:
+            self._gl = mujoco.GLContext(width, height)
+            self._gl.make_current()
+            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        except (ImportError, RuntimeError, mujoco.FatalError) as error:
+            raise X2WError(
+                f"the simulator cannot draw with MUJOCO_GL={os.environ['MUJOCO_GL']}: {error}\n"
+                "Leave MUJOCO_GL unset, and install Mesa: apt-get install libegl1 libopengl0 libgl1-mesa-dri"
+            ) from error
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene = mujoco.MjvScene(model, MAX_GEOMS)
         self._options = mujoco.MjvOption()

@@ -1,5 +1,7 @@
 """The profile's URDF as a MuJoCo model, standing on a floor."""
 
+import warnings
+
 import mujoco
 import numpy as np
 
@@ -33,6 +35,9 @@ STAGE = f"""
   </worldbody>
 </mujoco>
 """
+
+# MuJoCo would otherwise leave a log file in whatever folder the command was run from.
+mujoco.set_mju_user_warning(warnings.warn)
 
 
 def urdf_spec(profile: Profile) -> mujoco.MjSpec:

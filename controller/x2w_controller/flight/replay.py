@@ -36,7 +36,7 @@ def replay(path: Path) -> Replay:
     record = read_record(path)
     try:
         return _replay(record)
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: its parts don't fit each other ({error}).") from error
 
 

@@ -19,14 +19,14 @@ from x2w_controller.motion.torque import torque_loads
 from x2w_controller.motion.vectors import dot, load
 from x2w_hw.model import joint_slots
 from x2w_hw.profile import Profile
+from x2w_hw.sections import HOLDING_SHARE
 from x2w_proto.arrays import Array, Indices
 from x2w_proto.compiled import compiled
 from x2w_proto.local_messages import POSITION, VELOCITY
 
 WATCHED = 0.4
 """Below this margin, anywhere in a stop, a load gets rows in the QP."""
-HOLDING_MARGIN = 0.2
-"""The damper keeps this much against gravity alone, which leaves something to brake with."""
+HOLDING_MARGIN = 1 - HOLDING_SHARE
 REST_MARGIN = 0.1
 """A stop must end with this much, and may use up ALLOWANCE of it on the way."""
 ALLOWANCE = 0.06

@@ -12,9 +12,6 @@ from x2w_hw.sections import Mass
 from x2w_hw.urdf import add_masses
 from x2w_proto.arrays import Array
 
-HOLDING_SHARE = 0.8
-"""Of `max_effort`. The controller keeps the holding torque below it."""
-
 
 class Dynamics:
     """A pose has a position for each of `joints`. The other joints stand at zero."""

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from x2w_hw.drafting.dynamics import HOLDING_SHARE, Dynamics
+from x2w_hw.drafting.dynamics import Dynamics
 from x2w_hw.drafting.pairs import CLEARANCE, named, sample_poses
 from x2w_hw.drafting.proximity import Pair, PlacedCapsules
 from x2w_hw.drafting.tree import Ranges, Tree
 from x2w_hw.drafting.wheeled_base import support_margin
-from x2w_hw.sections import Base, Capsule
+from x2w_hw.sections import HOLDING_SHARE, Base, Capsule
 from x2w_proto.arrays import Array
 
 INSET = 0.1

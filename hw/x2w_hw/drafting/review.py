@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from x2w_hw.drafting.dynamics import HOLDING_SHARE, Dynamics
+from x2w_hw.drafting.dynamics import Dynamics
 from x2w_hw.drafting.notes import Notes
 from x2w_hw.drafting.pairs import named, sample_poses
 from x2w_hw.drafting.proximity import Pair, PlacedCapsules
@@ -13,7 +13,7 @@ from x2w_hw.drafting.surfaces import Surface, link_surface
 from x2w_hw.drafting.tree import Tree, moved
 from x2w_hw.drafting.wheeled_base import support_margin
 from x2w_hw.profile import Profile
-from x2w_hw.sections import Zone
+from x2w_hw.sections import HOLDING_SHARE, Zone
 from x2w_proto.arrays import Array
 
 ENCLOSURE_POSES = 6

@@ -8,12 +8,14 @@ from torch import Tensor
 
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.training_set import TrainingSet
+from x2w_policy_server.action_expert import OPEN_ROW
 from x2w_policy_server.flow import draw_times, row_flags
 from x2w_policy_server.normalisation import Normaliser, is_rate
 from x2w_policy_server.observation import Observation
 from x2w_proto.contract import Contract
 
 WHITE = 255.0
+DRIFT_TAIL_ROWS = 4
 
 
 class Lighting(NamedTuple):
@@ -34,7 +36,7 @@ class Batch(NamedTuple):
     """Not yet applied to the observation, so that a compiled step can fuse it with cutting the patches."""
     absolute_chunks: Tensor
     chunks: Tensor
-    """Normalised: batch × 1 × horizon × columns. What follows has one entry for each noise draw."""
+    """Normalised: batch × draws × horizon × columns. What follows has one entry for each noise draw too."""
     flags: Tensor
     noise: Tensor
     times: Tensor
@@ -58,6 +60,23 @@ def draw_flags(recipe: Recipe, contract: Contract, generator: torch.Generator) -
     return row_flags(delays, is_hidden * (delays - recipe.shown_prefix_rows), contract.horizon)
 
 
+def draw_flaws(recipe: Recipe, flags: Tensor, columns: int, generator: torch.Generator) -> Tensor:
+    """What makes a prefix look like the policy's own work: jitter, and a drift that the open rows then take back.
+
+    Trained on an expert's flawless prefixes alone, a model extrapolates their last rows, and in closed loop
+    amplifies its own errors.
+    """
+    is_prefix = flags != OPEN_ROW
+    delays, rows = is_prefix.sum(dim=-1, keepdim=True), torch.arange(flags.shape[-1])
+    spans = DRIFT_TAIL_ROWS + delays * (1.5 + torch.rand(delays.shape, generator=generator))
+    bumps = (delays > 0) * torch.sin(torch.pi * (rows / spans).clamp(max=1)) ** 2
+    drift = bumps[..., None] * torch.randn(*delays.shape, columns, generator=generator)
+    jitter = is_prefix[..., None] * torch.randn(*flags.shape, columns, generator=generator)
+    # Some prefixes are nearly clean, and some are much worse than usual.
+    strengths = torch.randn(2, *delays.shape, 1, generator=generator)
+    return recipe.prefix_drift * strengths[0] * drift + recipe.prefix_jitter * strengths[1] * jitter
+
+
 def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: int) -> Batch:
     generator = torch.Generator().manual_seed(int(np.random.SeedSequence([recipe.seed, step]).generate_state(1)[0]))
     size, contract = recipe.batch_size, data.contract
@@ -66,18 +85,20 @@ def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: 
     # The noisy state is also the one that actions are measured from. The absolute target stays exact, and the
     # model learns to steer back from a displaced state.
     state_noise = torch.randn(size, len(contract.state_names), generator=generator)
-    state = data.states[frames] + recipe.state_noise * normaliser.state_scale * state_noise
     rates = torch.tensor([is_rate(name) for name in contract.state_names])
+    spread = torch.where(rates, recipe.rate_noise, recipe.state_noise) * normaliser.state_scale
+    state = data.states[frames] + spread * state_noise
     is_dropped = rates & (torch.rand(size, 1, generator=generator) < recipe.rate_dropout)
     shown_state = normaliser.normalise_state(state).masked_fill(is_dropped, 0.0)
 
-    chunks = data.chunks(frames)
+    chunks, flags, scale = data.chunks(frames), draw_flags(recipe, contract, generator), normaliser.action_scale
+    flaws = draw_flaws(recipe, flags, chunks.shape[-1], generator) * scale[contract.max_delay // 2] / scale
     return Batch(
         observation=Observation(data.images(frames), *data.instructions(frames), shown_state),
         lighting=draw_lighting(recipe, generator),
         absolute_chunks=chunks,
-        chunks=normaliser.normalise_actions(chunks, state)[:, None],
-        flags=draw_flags(recipe, contract, generator),
+        chunks=normaliser.normalise_actions(chunks, state)[:, None] + flaws,
+        flags=flags,
         noise=torch.randn(size, recipe.noise_draws, *chunks.shape[1:], generator=generator),
         times=draw_times((size, recipe.noise_draws), generator),
     )

@@ -44,9 +44,9 @@ class AuxiliaryHead(nn.Module):
 class Objective(nn.Module):
     """Everything that is trained."""
 
-    def __init__(self, model: XR2, data: TrainingSet) -> None:
+    def __init__(self, model: XR2, data: TrainingSet, roughness_weight: float) -> None:
         super().__init__()
-        self.model = model
+        self.model, self._roughness_weight = model, roughness_weight
         self.auxiliary_head = AuxiliaryHead(model, data)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -56,7 +56,8 @@ class Objective(nn.Module):
         observation = batch.observation._replace(images=images)
         features = model.backbone(observation)
         context = model.expert.context(observation, features)
+        draws = batch.chunks, batch.flags, batch.noise, batch.times
         return (
-            flow_loss(model.expert, model.config, context, batch.chunks, batch.flags, batch.noise, batch.times),
+            flow_loss(model.expert, model.config, context, *draws, self._roughness_weight),
             self.auxiliary_head(features.image_tokens, batch.absolute_chunks),
         )

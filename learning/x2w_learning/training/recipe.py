@@ -50,11 +50,17 @@ class Recipe(BaseModel):
     hidden_prefix_share: Share = 0.5
     """How often a prefix is hidden, but for its last `shown_prefix_rows`."""
     shown_prefix_rows: NonNegativeInt = 2
+    prefix_jitter: NonNegativeFloat = 0.05
+    prefix_drift: NonNegativeFloat = 0.15
+    """Both are standard deviations, in the scale of the row at half the largest delay."""
     state_noise: NonNegativeFloat = 0.03
-    """Standard deviation, in each state value's scale."""
+    rate_noise: NonNegativeFloat = 0.25
+    """Standard deviations, in each state value's scale. The second is for velocities and efforts."""
     rate_dropout: Share = 0.5
     """How often all of a sample's velocities and efforts are withheld."""
     auxiliary_weight: NonNegativeFloat = 1.0
+    roughness_weight: NonNegativeFloat = 2.0
+    """Of the error's second differences from row to row, which a robot feels as shaking."""
 
     brightness: Share = 0.05
     """The largest offset, as a share of white."""

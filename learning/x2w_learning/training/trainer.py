@@ -35,7 +35,7 @@ def train(dataset: Path, out: Path, recipe: Recipe, progress: Callable[[TrainPro
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
             model = XR2(recipe.model, contract, measure_statistics(data, recipe.state_noise))
-            learner = Learner(Objective(model, data), recipe)
+            learner = Learner(Objective(model, data, recipe.roughness_weight), recipe)
         learner.restore(run.begin(data.digest()))
 
         def save() -> None:

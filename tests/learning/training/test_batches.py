@@ -4,7 +4,7 @@ import torch
 
 from learning.training.squares import LAYOUT, SCHEMA, STATE, STILL_AT, recipe
 from x2w_episodes.reader import Dataset
-from x2w_learning.training.batches import draw_batch, draw_flags, draw_lighting
+from x2w_learning.training.batches import draw_batch, draw_flags, draw_flaws, draw_lighting
 from x2w_learning.training.dataset_contract import dataset_contract, fit_camera
 from x2w_learning.training.measurement import measure_statistics
 from x2w_learning.training.recipe import Recipe
@@ -103,13 +103,28 @@ def test_prefixes_cover_every_delay_and_are_often_absent_or_hidden():
 
 
 def test_state_is_noisy_and_loses_its_rates_but_the_absolute_target_is_exact(data, model):
-    batch = draw_batch(data, model.normaliser, recipe(batch_size=500, state_noise=0.5, rate_dropout=0.25), step=0)
+    settings = recipe(batch_size=500, state_noise=0.5, rate_dropout=0.25, prefix_jitter=0, prefix_drift=0)
+    batch = draw_batch(data, model.normaliser, settings, step=0)
     state, normaliser = batch.observation.state, model.normaliser
     assert state[:, :3].std() == pytest.approx(0.5, abs=0.03)
     assert (state[:, LAYOUT.state_names.index("wheel.velocity")] == 0).float().mean() == pytest.approx(0.25, abs=0.05)
     seen_state = state * normaliser.state_scale + normaliser.state_mean
     torch.testing.assert_close(normaliser.absolute_actions(batch.chunks[:, 0], seen_state), batch.absolute_chunks)
     assert (batch.absolute_chunks[..., 2] == STILL_AT).all()
+
+
+def test_jitter_stays_in_the_prefix_and_drift_is_taken_back_smoothly():
+    generator = torch.Generator().manual_seed(0)
+    flags = draw_flags(recipe(batch_size=2000), CONTRACT, generator)
+    delays = (flags != OPEN_ROW).sum(dim=-1)
+    jitter = draw_flaws(recipe(prefix_jitter=0.1, prefix_drift=0), flags, 4, generator)
+    assert jitter[flags != OPEN_ROW].std() == pytest.approx(0.1, rel=0.1)
+    assert not jitter[flags == OPEN_ROW].any()
+    drift = draw_flaws(recipe(prefix_jitter=0, prefix_drift=0.1), flags, 4, generator)
+    assert not drift[delays == 0].any()
+    spreads = drift[delays == 6].std(dim=(0, 2))
+    assert spreads[[0, 20]].tolist() == pytest.approx([0, 0], abs=1e-6)
+    assert spreads[6] / spreads[5] == pytest.approx(1.2, abs=0.15)
 
 
 def test_lighting_changes_levels_within_its_limits_and_moves_nothing():
