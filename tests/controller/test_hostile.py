@@ -6,7 +6,8 @@ from x2w_sim.hostile.trial import SWITCHES, run_trial, with_payloads
 TICKS = 15_000
 
 
-@pytest.mark.parametrize("seed", range(8))
+# In the last, the base and an arm slow at different rates, so that a gap closes and opens again within each stop.
+@pytest.mark.parametrize("seed", [*range(8), 1_000_002])
 def test_hostile_targets_break_no_limit(profile, seed):
     profile = with_payloads(profile) if seed % 2 else profile
     trial = run_trial(profile, "fold", seed, TICKS)

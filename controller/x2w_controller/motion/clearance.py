@@ -20,8 +20,9 @@ from x2w_proto.local_messages import NO_TASK, POSITION
 
 STOP_SHARE = 0.5
 """Of the clearance, which a stop must keep where it is sampled. The dampers aim at the whole."""
-DIP_SHARE = 0.2
-"""Of the clearance, by which a gap may dip between two samples."""
+FLOOR_SHARE = 0.2
+"""Of the clearance. Samples are so close that a gap can't fall to this between two of them."""
+SHORTEST_STRIDE = 5e-4  # m, for a gap that is below the floor already
 DETOUR = 1.25
 """How much longer a capsule's path may be than its chords."""
 DAMPER_REACH = 2.0
@@ -37,7 +38,6 @@ COLUMNS = {
     "task": int,
     "label": int,
     "radius": float,
-    "stride": float,  # m that the two may move between samples
     "gap": float,  # at most the present one
     "due": float,  # the tick of the stop at which it must be sampled next
 }
@@ -74,8 +74,6 @@ def build_clearance(robot: RobotModel, wheel_twists: Array, labels: Labels) -> C
             if capsule.part not in zone.ignore and (on_odometry or skeleton.capsules["body"][first] != BASE)
         ]
     checks, metres = table(COLUMNS, rows), collision.clearance
-    # A chord of length d that passes a ball of radius r dips d²/8r below its ends.
-    checks["stride"] = np.sqrt(8 * (checks["radius"] + STOP_SHARE * metres) * DIP_SHARE * metres)
     ends, sampled = np.zeros((3, len(radii), 3, 3)), np.zeros((3, profile.drive_count))
     return Clearance(metres, skeleton, zone_table([zone for _, zone in zones]), checks, wheel_twists, ends, sampled)
 
@@ -137,14 +135,13 @@ def _measure_travel(clearance: Clearance, drives: Table, plan: Array, body_end: 
 
 
 @compiled
-def _next_due(check: Record, travel: Array, spare: float, tick: float, body_end: float, base_end: float) -> float:
-    """When a gap that has this much to spare could first be used up. A stop only slows, so its speed now bounds it."""
+def _next_due(check: Record, travel: Array, stride: float, tick: float, body_end: float, base_end: float) -> float:
+    """When the two could first have moved by `stride`. A stop only slows, so its speed now bounds that."""
     by_joints, by_wheels = _sweeps(check, travel)
     body_left, base_left = max(1 - tick / body_end, 0.0), max(1 - tick / base_end, 0.0)
-    free = max(check.stride, spare + check.stride / 2)
-    if by_joints * body_left**2 + by_wheels * base_left**2 < free:
+    if by_joints * body_left**2 + by_wheels * base_left**2 < stride:
         return math.inf
-    return tick + max(free / (2 * (by_joints * body_left / body_end + by_wheels * base_left / base_end)), 1.0)
+    return tick + max(stride / (2 * (by_joints * body_left / body_end + by_wheels * base_left / base_end)), 1.0)
 
 
 @compiled
@@ -172,10 +169,13 @@ def gap_closed_by_stop(clearance: Clearance, drives: Table, plan: Array, base_po
                 continue
             if tick == math.inf or check.due < math.inf:
                 gap = _gap(check, capsules, zones, ends, least + sweep)
-                if not gap >= min(least, check.gap) - ROUNDING:
+                needed = min(least, check.gap)
+                if not gap >= needed - ROUNDING:
                     return check.label
-                spare, since = (check.gap - least, 0.0) if tick == math.inf else (gap - least, tick)
-                check.due = _next_due(check, travel, spare, since, body_end, base_end)
+                gap, since = (check.gap, -1.0) if tick == math.inf else (gap, tick)
+                # Down to the floor, and up again to what the next sample needs.
+                stride = max(gap + needed - 2 * FLOOR_SHARE * clearance.metres, SHORTEST_STRIDE)
+                check.due = _next_due(check, travel, stride, since, body_end, base_end)
             soonest = min(soonest, check.due)
         if soonest == math.inf:
             return NO_LIMIT
