@@ -13,7 +13,7 @@ from x2w_proto.arrays import Array
 from x2w_proto.local_messages import POSITION, VELOCITY
 from x2w_proto.modes import Request
 from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ
-from x2w_runtime.runtime import Settings
+from x2w_runtime import Settings
 from x2w_sim.hostile.trial import IdealRobot
 from x2w_sim.robot import PREFIX, stage_robot
 from x2w_sim.rollout import Conditions, Stage
@@ -54,7 +54,7 @@ def stop(profile: Profile, start: Array, goal: Array, twist: tuple[float, ...], 
     controller.received.rows[:] = np.concatenate([goal, wheels_from_twist(profile.base) @ twist])
     stop_tick, path = robot.ticks + round(after_s * CONTROL_HZ), []
     for tick in range(robot.ticks + 1, stop_tick + 2 * CONTROL_HZ):
-        now = controller.received.stamp = tick / CONTROL_HZ
+        now = controller.received.stamp = controller.received.row_at = tick / CONTROL_HZ
         world.step(now)
         world.read(controller.measured)
         controller.step(now, Request.STOP if tick == stop_tick else Request.STATUS)

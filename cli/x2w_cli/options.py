@@ -3,11 +3,14 @@
 import math
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from x2w_proto.errors import InputError
+
+if TYPE_CHECKING:
+    from x2w_runtime import Settings
 
 CORES = len(os.sched_getaffinity(0))
 DEFAULT_WORKERS = min(CORES, 8)
@@ -15,9 +18,9 @@ MAX_SEED = 2**62
 MAX_EPISODES = 1_000_000
 
 
-def finite(value: float) -> float:
+def finite(value: float | None) -> float | None:
     """A range alone lets NaN through."""
-    if not math.isfinite(value):
+    if value is not None and not math.isfinite(value):
         raise typer.BadParameter(f"{value} is not a finite number.")
     return value
 
@@ -33,10 +36,24 @@ Report = Annotated[Path | None, typer.Option(help="Write the results here as JSO
 MovedShare = Annotated[
     float, typer.Option(min=0, max=1, callback=finite, help="The share of episodes whose cloth is moved in mid-reach.")
 ]
+Strategy = Annotated[
+    str, typer.Option(help="ensemble or newest, which send a prefix, or a baseline: blocking, act, blend or replace.")
+]
+Decay = Annotated[
+    float | None,
+    typer.Option(callback=finite, help="Of a chunk's vote in the ensemble, per second.", show_default="as measured"),
+]
+DelayRule = Annotated[str, typer.Option(help="Expect the 0.9 quantile of the last round trips, or their mean.")]
 RunDir = Annotated[
     Path | None,
     typer.Option(envvar="X2W_RUN_DIR", help="The folder of this robot's sockets.", show_default="~/.cache/x2w/run"),
 ]
+
+
+def settings(strategy: str, decay: float | None, delay_rule: Any, speed: float = 1.0) -> "Settings":
+    from x2w_runtime import Settings, strategy_named
+
+    return Settings(strategy_named(strategy, decay), delay_rule, speed)
 
 
 def require_writable(*paths: Path | None) -> None:

@@ -22,9 +22,15 @@ def run_task(
     prompt: Annotated[str | None, typer.Option(help="An instruction, in place of the task's.")] = None,
     robot: options.Robot = None,
     server: Annotated[
-        str | None, typer.Option(help="A running policy server.", metavar="HOST:PORT", show_default=DEFAULT_SERVER)
+        list[str] | None,
+        typer.Option(help="A policy server. Repeat it for failover.", metavar="HOST:PORT", show_default=DEFAULT_SERVER),
     ] = None,
+    speed: Annotated[float, typer.Option(help="Below 1 is slow motion.")] = 1.0,
+    strategy: options.Strategy = "ensemble",
+    decay: options.Decay = None,
+    delay_rule: options.DelayRule = "quantile",
     report: options.Report = None,
+    metrics: Annotated[str | None, typer.Option(help="Serve Prometheus metrics.", metavar="HOST:PORT")] = None,
     run_dir: options.RunDir = None,
     sim: Annotated[
         bool, typer.Option("--sim", help="Start a simulator, a controller and, without --server, a policy server.")
@@ -66,10 +72,11 @@ def run_task(
     from x2w_cli.live_run import LiveRun
     from x2w_hw.profile import load_profile
 
-    live = LiveRun(load_profile(robot), task, prompt, report)
+    settings = options.settings(strategy, decay, delay_rule, speed)
+    live = LiveRun(load_profile(robot), task, prompt, settings, report, metrics)
     options.require_writable(report, video)
     if not sim:
-        live.on_robot(server or DEFAULT_SERVER, run_dir)
+        live.on_robot(server or [DEFAULT_SERVER], run_dir)
         return
 
     from x2w_cli.simulated_run import OwnServer, run_simulated

@@ -20,7 +20,7 @@ class OwnServer:
 
 
 def run_simulated(
-    live: LiveRun, task: str, server: str | OwnServer, seeds: range, run_dir: Path | None, video: Path | None
+    live: LiveRun, task: str, server: list[str] | OwnServer, seeds: range, run_dir: Path | None, video: Path | None
 ) -> None:
     simulated_task(live.profile, task)
     filmed: dict[int, list[Snapshot]] = {}
@@ -30,7 +30,7 @@ def run_simulated(
             folder = resolve_checkpoint(server.checkpoint)
             live.profile.require_fit(read_contract(folder), server.checkpoint)
             child = Child("policy server", "policy_server", "--ckpt", folder.absolute(), "--listen", server.listen)
-            server = run.enter_context(closing(child)).wait_until_ready().split()[-1]
+            server = run.enter_context(closing(child)).wait_until_ready().split()[-1:]
         client = run.enter_context(live.connected(server))
         robot = ("--robot", live.profile.path, "--run-dir", run_dir)
         for seed in seeds:

@@ -93,6 +93,12 @@ def evaluate(
     latency_ms: Annotated[
         float, typer.Option(min=0, max=MAX_LATENCY_MS, callback=options.finite, help="The link's round trip.")
     ] = 100.0,
+    jitter: Annotated[
+        float, typer.Option(min=0, max=1, callback=options.finite, help="Its standard deviation, as a share of it.")
+    ] = 0.0,
+    strategy: options.Strategy = "ensemble",
+    decay: options.Decay = None,
+    delay_rule: options.DelayRule = "quantile",
     moved_share: options.MovedShare = 0.0,
     wrong_images: Annotated[
         bool, typer.Option("--wrong-images", help="Show the policy the next seed's images. One that looks will fail.")
@@ -108,11 +114,11 @@ def evaluate(
     from x2w_hw.profile import load_profile
     from x2w_learning import evaluation
     from x2w_runtime.report import episode_report
-    from x2w_runtime.runtime import Settings
     from x2w_sim.rollout import Conditions
     from x2w_sim.seeds import TEST, pool_of
 
-    profile, conditions = load_profile(robot), Conditions(task, latency_ms / 1000, Settings(), moved_share)
+    settings = options.settings(strategy, decay, delay_rule)
+    profile, conditions = load_profile(robot), Conditions(task, latency_ms / 1000, settings, moved_share, jitter)
     first = TEST.start if seed is None else seed
     seeds = range(first, first + episodes)
     if ckpt is None:
@@ -127,10 +133,36 @@ def evaluate(
             successes += bool(result.success)
             progress.update("evaluating", len(results), episodes, f"{successes} succeeded")
     trial = {"checkpoint": ckpt, "task": task, "latency_ms": latency_ms, "moved_share": moved_share}
+    trial |= {"jitter": jitter, "strategy": strategy, "decay": decay, "delay_rule": delay_rule}
     outcome = episode_report(results) | trial | {"wrong_images": wrong_images, "seed_pool": pool_of(seeds)}
     write_report(report, outcome)
     print(f"{ckpt or 'the scripted expert'} on {task}, {pool_of(seeds)} seeds {seeds[0]} to {seeds[-1]}")
     print(success_summary(outcome))
+
+
+@app.command("report", rich_help_panel="Tools")
+def draw_report(
+    run: Annotated[Path, typer.Argument(help="The file that was given to `x2w-runtime --report`.")],
+    picture: Annotated[Path | None, typer.Option(metavar="FILE", show_default="a PNG beside the report")] = None,
+    joint: Annotated[
+        list[str] | None,
+        typer.Option(help="A joint or wheel to draw. Repeat it for more.", show_default="the four that moved most"),
+    ] = None,
+) -> None:
+    """Draw the last minute of a run: chunks, commands, and the time from capture to motion."""
+    import numpy as np
+
+    from x2w_runtime.trace import read_trace, trace_path
+    from x2w_runtime.trace_plot import plot, stages_ms
+
+    trace, picture = read_trace(trace_path(run)), picture or run.with_suffix(".png")
+    options.require_writable(picture)
+    plot(trace, joint or (), picture)
+    stages = stages_ms(trace)
+    print(f"{'ms':28}{'median':>8}{'p99':>8}")
+    for stage, each_ms in (stages | {"from capture to motion": np.sum(list(stages.values()), axis=0)}).items():
+        print(f"{stage:28}{np.median(each_ms):8.1f}{np.quantile(each_ms, 0.99):8.1f}")
+    print(f"picture: {picture}")
 
 
 @app.command()

@@ -28,6 +28,8 @@ from x2w_proto.modes import Cause, Mode, Request
 from x2w_proto.rates import COMMAND_TIMEOUT_S, CONTROL_PERIOD_S
 
 STANDING = 1e-3  # rad, or rad/s for a wheel, within which targets count as standing at the robot's pose
+DRIVES_GONE_S = 10.0
+"""After a shorter silence, commands may still be reaching the drives."""
 LIMIT_SHOWN_S = 0.3
 """A limit that bent a single tick is still named for this long, so that it can be read."""
 
@@ -44,6 +46,7 @@ class Controller:
         count, self._joints = profile.drive_count, len(profile.joints)
         self._profile, self._state_timeout_s = profile, profile.drives.state_timeout_s
         self._names = (*profile.layout.joints, *profile.layout.wheels)
+        self._tasks = range(NO_TASK, len(profile.tasks))
         self.states = States()
         self.measured, self.received, self.command = DriveState(count), Targets(count), DriveCommand(count)
         self.command.values[STIFFNESS, : self._joints] = profile.per_joint("stiffness")
@@ -55,7 +58,9 @@ class Controller:
         self.motion = motion = SafeMotion(profile, self._rows, self.command.values)
         self._parking = Parking(profile)
         self._fault = Cause.NO_STATE_YET, 0
-        self._lost_the_pose = False
+        self._go_limp = profile.drives.on_timeout == "limp"
+        self._stall_s = profile.drives.timeout_s or COMMAND_TIMEOUT_S
+        self._grips = np.isin(self._names, profile.gripping_joints)
         self._task_began_at = self._limit_at = -math.inf
         self._limit = 0
         self._bad_target = bound(first_not_finite, self.received.buffer)
@@ -80,8 +85,8 @@ class Controller:
     @property
     def would_fall(self) -> bool:
         """Whether exiting now would drop the robot, since its drives go limp without commands."""
-        holds_it_up = self.states.armed and self._fault[0] is not Cause.STALE_STATE
-        return holds_it_up and self._profile.drives.on_timeout == "limp" and self.mode is not Mode.PARKED
+        holds_it_up = self.states.armed and not self.command.stamp - self.measured.stamp > DRIVES_GONE_S
+        return holds_it_up and self._go_limp and self.mode is not Mode.PARKED
 
     @property
     def may_exit(self) -> bool:
@@ -116,32 +121,42 @@ class Controller:
 
     def snapshot(self) -> Array:
         """All that decides later commands, for `restore`."""
-        own = (*astuple(self.states), self._lost_the_pose, self._task_began_at, self._parking.deadline)
-        return np.concatenate([own, self._targets.buffer, self._rows.ravel(), self.motion.buffer])
+        own = (*astuple(self.states), self._task_began_at, self._parking.deadline)
+        return np.concatenate([own, *self._buffers()])
 
     def restore(self, snapshot: Array) -> None:
-        for part in (self.motion.buffer, self._rows.ravel(), self._targets.buffer):
+        for part in reversed(self._buffers()):
             snapshot, part[:] = np.split(snapshot, [-len(part)])
-        mode, cause, drive, armed, exiting, lost, self._task_began_at, self._parking.deadline = snapshot.tolist()
-        self.states = States(Mode(int(mode)), Cause(int(cause)), int(drive), bool(armed), bool(exiting))
-        self._lost_the_pose = bool(lost)
+        mode, cause, drive, *flags, self._task_began_at, self._parking.deadline = snapshot.tolist()
+        self.states = States(Mode(int(mode)), Cause(int(cause)), int(drive), *map(bool, flags))
+
+    def _buffers(self) -> tuple[Array, ...]:
+        return self._targets.buffer, self._rows.ravel(), self.command.buffer, self.motion.buffer
 
     def _watch_drives(self, now: float) -> None:
-        states = self.states
+        states, motion = self.states, self.motion
+        if states.armed and now - self.command.stamp > self._stall_s and (self._go_limp or not motion.at_rest):
+            # The drives have stopped by themselves, and the plan would set them going again.
+            motion.rest_at(self.command.values[POSITION, : self._joints].copy())
+            states.fail(Cause.STALLED)
         cause, drive = self._fault = self._find_fault(now)
         if cause is Cause.NONE or cause is Cause.TRACKING_ERROR:
-            # A drive that was silent, at fault or blocked may be anywhere. To pull it back would be a lunge.
-            if not states.armed or (self._lost_the_pose and self.motion.at_rest):
-                self.motion.rest_at(self.measured.values[POSITION, : self._joints])
-                self._lost_the_pose = False
+            if not states.armed:
+                motion.rest_at(self.measured.values[POSITION, : self._joints])
+                motion.begin_task(NO_TASK)
                 states.arm()
                 return
-            # Only once for each stop: a load that is too heavy would otherwise sink step by step.
-            if cause is Cause.NONE or states.mode is Mode.STOPPED:
+            if states.lost_the_pose and motion.at_rest:
+                # A drive that was silent, at fault or blocked may be anywhere, and to pull it back would be a lunge.
+                # A gripper's squeeze is its error, so it keeps its command.
+                pose = np.where(self._grips, self.command.values[POSITION], self.measured.values[POSITION])
+                motion.rest_at(pose[: self._joints])
+                states.lost_the_pose, states.gave_way = False, states.gave_way or cause is Cause.TRACKING_ERROR
+                return
+            if cause is Cause.NONE or states.gave_way:
                 return
         if states.armed or cause is not Cause.STALE_STATE:
-            self._lost_the_pose = True
-            states.stop(cause, drive)
+            states.fail(cause, drive)
 
     def _find_fault(self, now: float) -> tuple[Cause, int]:
         age_s = abs(now - self.measured.stamp)
@@ -151,18 +166,20 @@ class Controller:
             return Cause.BAD_STATE, index % len(self._names)
         astray = self._track(age_s)
         if faulty := self.measured.faulty_drive:
-            return Cause.DRIVE_FAULT, int(faulty) - 1
+            return (Cause.DRIVE_FAULT, int(faulty) - 1) if 1 <= faulty <= len(self._names) else (Cause.UNKNOWN_FAULT, 0)
         return (Cause.NONE, 0) if astray == NONE else (Cause.TRACKING_ERROR, astray)
 
     def _obey(self, now: float, request: Request) -> str:
-        before, (cause, drive) = self.mode, self._fault
+        before, (cause, drive), targets = self.mode, self._fault, self._targets
         fault = cause.describe(self._names[drive]) or ("" if self.motion.at_rest else "the robot is still braking")
         refusal = self.states.obey(request, fault=fault, not_ready=fault or self._why_targets_are_not_ready(now))
         if self.mode is Mode.PARKING and before is not Mode.PARKING:
             self._parking.begin(now, self.command.values[POSITION], self._rows)
-        if self.mode is Mode.RUNNING and self._targets.task_began_at != self._task_began_at:
-            self._task_began_at = self._targets.task_began_at
-            self.motion.begin_task(int(self._targets.task))
+            if self._task_began_at == -math.inf and targets.stamp > -math.inf and targets.task in self._tasks:
+                self.motion.begin_task(int(targets.task))
+        if self.mode is Mode.RUNNING and before is not Mode.RUNNING and targets.task_began_at != self._task_began_at:
+            self._task_began_at = targets.task_began_at
+            self.motion.begin_task(int(targets.task))
         return refusal
 
     def _why_targets_are_not_ready(self, now: float) -> str:
@@ -172,19 +189,19 @@ class Controller:
             return "no runtime is sending commands. Start `x2w-runtime` first"
         if targets.hold or np.abs(targets.rows - pose).max() > STANDING:
             return "the runtime's targets are not yet at the robot's pose. Try again"
-        if targets.task not in range(NO_TASK, len(self._profile.tasks)):
+        if targets.task not in self._tasks:
             return "the runtime names a task that the controller's profile lacks"
         return ""
 
     def _run(self, now: float) -> None:
         targets = self._targets
-        age_s, period_s = now - targets.stamp, targets.period_s
-        if targets.hold or abs(age_s) >= COMMAND_TIMEOUT_S:
+        is_another_runtime = targets.task_began_at != self._task_began_at
+        if targets.hold or is_another_runtime or abs(now - targets.stamp) >= COMMAND_TIMEOUT_S:
             self.states.hold(Cause.RUNTIME_HOLDS if targets.hold else Cause.NO_COMMAND)
             self.motion.brake()
             return
         self._rows[:] = targets.rows
-        self.motion.follow(1 + (age_s - CONTROL_PERIOD_S) / period_s, period_s)
+        self.motion.follow(1 + (now - CONTROL_PERIOD_S - targets.row_at) / targets.period_s, targets.period_s)
 
     def _park(self, now: float) -> None:
         self.motion.follow(0.0, 1.0, Parking.SPEED)

@@ -7,6 +7,7 @@ from x2w_proto.arrays import Array
 from x2w_proto.local_messages import POSITION, VELOCITY
 
 ARRIVED = 2e-3  # rad
+STILL = 0.05  # of the parking speed
 PATIENCE, GRACE_S = 1.5, 3.0
 
 
@@ -15,10 +16,9 @@ class Parking:
     """Of each joint's limit."""
 
     def __init__(self, profile: Profile) -> None:
-        grippers = {hand.gripper for hand in profile.hands}
         self._pose, self._speeds = profile.per_joint("park_position"), self.SPEED * profile.per_joint("max_velocity")
         # A gripper that opened would drop what it holds.
-        self._stays = [joint.name in grippers and joint.park is None for joint in profile.joints]
+        self._stays = [joint.name in profile.gripping_joints and joint.park is None for joint in profile.joints]
         self._joints = profile.layout.joint_columns
         self.deadline = 0.0
 
@@ -32,4 +32,5 @@ class Parking:
 
     def has_arrived(self, command: Array, rows: Array) -> bool:
         distance = np.abs(command[POSITION] - rows[0]).max()
-        return bool(distance < ARRIVED and np.abs(command[VELOCITY]).max() < ARRIVED * 10)
+        is_slow = (np.abs(command[VELOCITY, self._joints]) < STILL * self._speeds).all()
+        return bool(distance < ARRIVED and is_slow and np.abs(command[VELOCITY]).max() < ARRIVED * 10)

@@ -19,6 +19,10 @@ class States:
     armed: bool = False
     """Whether commands go out. A stop can be latched before that."""
     exiting: bool = False
+    lost_the_pose: bool = False
+    """Whether the commanded pose must be taken from the drives again, once that is possible."""
+    gave_way: bool = False
+    """To a tracking error. That happens once in a stop: a load that is too heavy would otherwise sink step by step."""
 
     def arm(self) -> None:
         self.armed = True
@@ -33,6 +37,10 @@ class States:
         """The first cause is kept."""
         if self.mode is not Mode.STOPPED:
             self.mode, self.cause, self.drive = Mode.STOPPED, cause, drive
+
+    def fail(self, cause: Cause, drive: int = 0) -> None:
+        self.lost_the_pose = self.armed
+        self.stop(cause, drive)
 
     def finish_parking(self) -> None:
         self.mode, self.cause = Mode.PARKED, Cause.NONE
@@ -66,7 +74,7 @@ class States:
         elif fault:
             return fault
         else:
-            self.mode, self.cause = Mode.HOLDING, Cause.CLEARED
+            self.mode, self.cause, self.gave_way = Mode.HOLDING, Cause.CLEARED, False
         return ""
 
     def _go(self, not_ready: str) -> str:

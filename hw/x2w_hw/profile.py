@@ -15,7 +15,7 @@ from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 from x2w_proto.layout import Layout
 from x2w_proto.local_messages import NO_TASK
-from x2w_proto.rates import COMMAND_HZ
+from x2w_proto.rates import COMMAND_HZ, RESUME_WITHIN_S
 from x2w_proto.toml_file import read_toml
 from x2w_proto.validation import describe
 
@@ -37,6 +37,7 @@ class Profile(Section):
     payloads: tuple[Mass, ...] = ()
     collision: Collision
     keep_out: Zones = ()
+    resume_within_s: Annotated[float, Field(strict=True, ge=0, le=RESUME_WITHIN_S)] = RESUME_WITHIN_S
     drives: DriveSettings
     tasks: dict[str, Task] = Field(default_factory=dict)
     _path: Path = PrivateAttr()
@@ -79,6 +80,13 @@ class Profile(Section):
     def signature(self) -> tuple[str, ...]:
         """What a runtime and a controller must agree on: the columns of a command, and the numbers of the tasks."""
         return (self.name, *self.layout.action_names, *self.tasks)
+
+    @property
+    def gripping_joints(self) -> list[str]:
+        """Each hand's gripper, and the other fingers in its group."""
+        grippers, arms = {hand.gripper for hand in self.hands}, {hand.arm for hand in self.hands}
+        groups = {joint.group for joint in self.joints if joint.name in grippers} - arms
+        return [joint.name for joint in self.joints if joint.name in grippers or joint.group in groups]
 
     @property
     def camera_names(self) -> tuple[str, ...]:

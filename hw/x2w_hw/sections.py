@@ -79,6 +79,7 @@ class Camera(Section):
     width: Pixels
     height: Pixels
     vertical_fov: Annotated[float, Field(strict=True, gt=0, lt=3)]
+    latency_s: Annotated[float, Field(strict=True, ge=0, le=0.5)] = 0.0
 
 
 class Wheel(Section):

@@ -10,7 +10,8 @@ from x2w_hw.profile import Profile
 from x2w_learning.workers import run_seeds
 from x2w_proto.errors import InputError
 from x2w_runtime.report import EpisodeResult
-from x2w_runtime.runtime import Settings
+from x2w_runtime.settings import Settings
+from x2w_runtime.strategies import STRATEGIES
 from x2w_sim import seeds as pools
 from x2w_sim.rollout import Conditions, Rollout, Stage, profile_contract
 from x2w_sim.tasks import simulated_task
@@ -18,8 +19,8 @@ from x2w_sim.tasks import simulated_task
 LEAD_IN_TICKS = 3
 """Of standstill, which a policy finds in its prefix just after a start. More would teach it to wait."""
 ROUND_TRIP_S = 0.03
-SETTINGS = Settings(decay_per_s=100.0)
-"""In effect the newest chunk alone, so that a correction is recorded as the expert planned it."""
+SETTINGS = Settings(STRATEGIES["newest"], ramp_s=0.0)
+"""So that every row is recorded as the expert planned it."""
 
 
 class Demonstrator:

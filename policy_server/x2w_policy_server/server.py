@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import socket
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
@@ -41,7 +42,7 @@ class PolicyService(policy_pb2_grpc.PolicyServiceServicer):
         return wire.contract_message(self._policy.contract)
 
     async def Infer(self, request: policy_pb2.InferRequest, context: Any) -> policy_pb2.InferReply:
-        contract = self._policy.contract
+        contract, arrived_at = self._policy.contract, time.monotonic()
         if request.contract_digest != contract.digest:
             await context.abort(
                 grpc.StatusCode.FAILED_PRECONDITION,
@@ -52,7 +53,7 @@ class PolicyService(policy_pb2_grpc.PolicyServiceServicer):
             chunk = await asyncio.wrap_future(self._inference.submit(self._policy.infer, chunk_request))
         except ContractError as error:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-        return wire.reply_message(chunk)
+        return wire.reply_message(chunk, 1000 * (time.monotonic() - arrived_at))
 
 
 def serve(policy: Policy, listen: str, on_ready: Callable[[str], None]) -> None:

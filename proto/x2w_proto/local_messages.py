@@ -50,7 +50,7 @@ class Message:
 
 
 class DriveState(Message):
-    """Drives to controller: what was measured at `stamp`."""
+    """Drives to controller: what was measured at `stamp`. A wheel's angle counts on through whole turns."""
 
     faulty_drive = Scalar(1)
     """The column of a drive that reports a fault, counted from 1, or 0."""
@@ -69,7 +69,7 @@ class DriveCommand(Message):
 
 
 class Targets(Message):
-    """Runtime to controller: the actions of the previous tick, of the tick at `stamp`, and of the preview."""
+    """Runtime to controller: the actions of the previous tick, of the tick at `row_at`, and of the preview."""
 
     period_s = Scalar(1)
     hold = Scalar(2)
@@ -78,9 +78,11 @@ class Targets(Message):
     """Its place among the profile's, or NO_TASK. Its keep-out zones apply from the next go."""
     task_began_at = Scalar(4)
     """A new value makes that go fix the odometry frame anew."""
+    row_at = Scalar(5)
+    """Before `stamp` in slow motion, where a tick spans several commands."""
 
     def __init__(self, drives: int) -> None:
-        super().__init__(5, (TARGET_ROWS, drives))
+        super().__init__(6, (TARGET_ROWS, drives))
         (self.rows,) = self._arrays
 
 

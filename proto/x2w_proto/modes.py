@@ -38,6 +38,8 @@ class Cause(IntEnum):
     DRIVE_FAULT = 11
     BAD_STATE = 12
     TRACKING_ERROR = 13
+    UNKNOWN_FAULT = 14
+    STALLED = 15
 
     def describe(self, drive: str) -> str:
         return _DESCRIPTIONS[self].format(drive=drive)
@@ -58,4 +60,6 @@ _DESCRIPTIONS = {
     Cause.DRIVE_FAULT: "the drive of {drive} reports a fault",
     Cause.BAD_STATE: "the drive of {drive} reports a value that is not finite",
     Cause.TRACKING_ERROR: "{drive} is too far from its command",
+    Cause.UNKNOWN_FAULT: "the drives report a fault, but not whose",
+    Cause.STALLED: "the controller stalled for longer than the drives' time-out",
 }

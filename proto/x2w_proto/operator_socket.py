@@ -5,6 +5,7 @@ Nothing here needs NumPy, whose import would delay `x2w stop`.
 
 import json
 import socket
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,9 @@ from x2w_proto.run_folder import OPERATOR
 
 ANSWER_TIMEOUT_S = 2.0
 MAX_BYTES = 4096
+EXPIRY_S = 1.0
+"""Whoever asked for motion this long ago has been told that it failed, and is no longer watching."""
+NEVER_EXPIRE = (Request.STOP, Request.HOLD, Request.STATUS)
 WORDS = {request.name.encode(): request for request in Request if request is not Request.EXIT}
 
 
@@ -45,10 +49,13 @@ class OperatorSocket:
 
     def receive(self) -> Request | None:
         try:
-            word, self._sender = self._socket.recvfrom(MAX_BYTES)
+            datagram, self._sender = self._socket.recvfrom(MAX_BYTES)
         except BlockingIOError:
             return None
-        return WORDS.get(word)
+        word, _, sent_at_ns = datagram.partition(b" ")
+        request = WORDS.get(word)
+        is_recent = sent_at_ns.isdigit() and abs(time.monotonic_ns() - int(sent_at_ns[:20])) < EXPIRY_S * 1e9
+        return request if is_recent or request in NEVER_EXPIRE else None
 
     def answer(self, answer: Answer) -> None:
         if self._sender:
@@ -60,10 +67,14 @@ class OperatorSocket:
         self._path.unlink(missing_ok=True)
 
 
+def _datagram(request: Request) -> bytes:
+    return f"{request.name} {time.monotonic_ns()}".encode()
+
+
 def tell(run_dir: Path, request: Request) -> None:
     """Without waiting, or knowing whether anyone heard."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as sender, suppress(OSError):
-        sender.sendto(request.name.encode(), str(OPERATOR.path(run_dir)))
+        sender.sendto(_datagram(request), str(OPERATOR.path(run_dir)))
 
 
 def ask(run_dir: Path, request: Request) -> Answer:
@@ -72,7 +83,7 @@ def ask(run_dir: Path, request: Request) -> Answer:
         sender.bind("")  # an address of the kernel's choosing, for the answer
         try:
             sender.connect(str(OPERATOR.path(run_dir)))
-            sender.send(request.name.encode())
+            sender.send(_datagram(request))
             return Answer(*json.loads(sender.recv(MAX_BYTES)))
         except OSError as error:
             raise X2WError(

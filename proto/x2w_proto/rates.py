@@ -8,13 +8,11 @@ CONTROL_PERIOD_S = 1 / CONTROL_HZ
 COMMAND_TIMEOUT_S = 0.1
 """With no command for this long, the controller brakes."""
 
+RESUME_WITHIN_S = 3.0
+"""The longest hold that ends by itself."""
+
 PREVIEW_ROWS = 2
 """How far ahead of its tick a command reaches, so that the controller interpolates without lag."""
-
-
-def tick_at(time_s: float) -> int:
-    """The 30 Hz tick nearest to a time on the robot's monotonic clock."""
-    return round(time_s * COMMAND_HZ)
 
 
 def time_of(tick: int) -> float:

@@ -45,8 +45,8 @@ def read_request(message: policy_pb2.InferRequest, contract: Contract) -> ChunkR
     return ChunkRequest(dict(message.images), state[0], message.prompt, prefix, message.noise_seed)
 
 
-def reply_message(chunk: Array) -> policy_pb2.InferReply:
-    return policy_pb2.InferReply(chunk=chunk.astype(FLOAT).tobytes())
+def reply_message(chunk: Array, server_ms: float = 0.0) -> policy_pb2.InferReply:
+    return policy_pb2.InferReply(chunk=chunk.astype(FLOAT).tobytes(), server_ms=server_ms)
 
 
 def read_reply(message: policy_pb2.InferReply, contract: Contract) -> Array:

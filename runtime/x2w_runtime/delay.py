@@ -6,8 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from x2w_proto.rates import COMMAND_HZ
-
 DelayRule = Literal["mean", "quantile"]
 WINDOW = 20
 QUANTILE = 0.9
@@ -24,8 +22,8 @@ class DelayEstimate:
     def add(self, round_trip_s: float) -> None:
         self._round_trips_s.append(round_trip_s)
 
-    def ticks(self) -> int:
+    def ticks(self, rate_hz: float) -> int:
         """At least one, because replies are read once a tick."""
         recent = self._round_trips_s
         expected_s = np.mean(recent) if self._rule == "mean" else np.quantile(recent, QUANTILE, method="lower")
-        return max(1, math.ceil(expected_s * COMMAND_HZ - ROUNDING_TICKS))
+        return max(1, math.ceil(expected_s * rate_hz - ROUNDING_TICKS))

@@ -16,10 +16,11 @@ from x2w_proto.run_folder import CONTROLLER
 from x2w_runtime.meter import Meter
 from x2w_runtime.query import Link
 from x2w_runtime.runtime import Runtime
+from x2w_runtime.trace import Tracer
 
 
 def run_ticks(
-    runtime: Runtime, link: Link, profile: Profile, run_dir: Path, meter: Meter
+    runtime: Runtime, link: Link, profile: Profile, run_dir: Path, meter: Meter, tracer: Tracer
 ) -> Generator[float, None, None]:
     """Yields the seconds since the first go, after each command. When the caller stops, the controller holds."""
     status = ControllerStatus(profile.drive_count)
@@ -38,14 +39,16 @@ def run_ticks(
                 if not controller.connected:
                     raise X2WError("the controller has exited, so only the drives' own time-out holds the robot.")
                 if reply := link.poll(now):
-                    runtime.on_reply(reply)
+                    if placement := runtime.executor.on_reply(reply):
+                        tracer.on_chunk(reply, placement)
                     meter.on_reply(reply)
-                query = runtime.step(metronome.beat, cameras.latest())
+                query = runtime.step(now, cameras.latest())
                 controller.send(runtime.targets.buffer)
                 meter.command.add(time.monotonic())
                 if query:
                     link.send(query)
-                yield runtime.seconds(now)
+                tracer.on_command()
+                yield runtime.executor.seconds(now)
         finally:
             runtime.targets.stamp, runtime.targets.hold = time.monotonic(), True
             controller.send(runtime.targets.buffer)

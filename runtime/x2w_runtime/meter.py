@@ -48,20 +48,24 @@ class Meter:
         self.round_trip_ms = 0.0
         """The latest."""
         self._tick_us, self._latency_ms, self._request_bytes = Histogram(0), Histogram(1), Histogram(0)
-        self._overruns = self._last_ticks = self._last_overruns = 0.0
+        self.chunks = self.failed_requests = 0
+        self.overruns = self._last_ticks = self._last_overruns = 0.0
 
     def begin_episode(self) -> None:
         self.policy.last_at = self.command.last_at = self.control.last_at = None
 
     def on_status(self, status: ControllerStatus) -> None:
         if self.control.last_at is not None:
-            self._overruns += status.overruns - self._last_overruns
+            self.overruns += status.overruns - self._last_overruns
             self._tick_us.add(*status.tick_us.tolist())
         self.control.add(status.sent_at, status.ticks - self._last_ticks)
         self._last_ticks, self._last_overruns = status.ticks, status.overruns
 
     def on_reply(self, reply: Reply) -> None:
-        if reply.chunk is not None:
+        if reply.chunk is None:
+            self.failed_requests += 1
+        else:
+            self.chunks += 1
             self.policy.add(reply.arrived_at)
             self.round_trip_ms = 1000 * reply.round_trip_s
             self._latency_ms.add(self.round_trip_ms)
@@ -73,7 +77,7 @@ class Meter:
             "rates_hz": {"policy": self.policy.hz, "command": self.command.hz, "control": self.control.hz},
             "control": {
                 "ticks": int(self.control.events),
-                "overruns": int(self._overruns),
+                "overruns": int(self.overruns),
                 "tick_us": {"p50": ticks.quantile(0.5), "p99": ticks.quantile(0.99), "max": ticks.quantile(1)},
             },
             "policy": {

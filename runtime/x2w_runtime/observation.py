@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from x2w_proto.arrays import Array
 
-KEPT_MEASUREMENTS = 200  # a second of the controller's status messages
+KEPT_MEASUREMENTS = 1000  # enough for the oldest usable frame, even at 1 kHz
 
 
 class MeasurementHistory:

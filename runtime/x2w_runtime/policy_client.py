@@ -1,69 +1,179 @@
-"""The link to a policy server. Image preparation and the call run in a thread, so they never delay a command."""
+"""The link to one or more policy servers. A thread prepares images, calls and reconnects, so no command waits."""
 
+import queue
+import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import grpc
 
 from x2w_proto import wire
 from x2w_proto.address import loopback_address
-from x2w_proto.errors import ContractError, X2WError
+from x2w_proto.contract import Contract
+from x2w_proto.errors import ContractError, InputError, X2WError
 from x2w_proto.v1 import policy_pb2, policy_pb2_grpc
-from x2w_runtime.query import Query, Reply
-from x2w_runtime.runtime import CHUNK_TIMEOUT_S
+from x2w_runtime.query import CHUNK_TIMEOUT_S, Query, Reply
 
 CONNECT_TIMEOUT_S = 3.0
+HEAD_START_S = 0.25
+"""That each server has over the next in line. It is also the pause before one that failed is asked again."""
+IDLE_CHECK_S = 0.4
+POLL_S = 0.005
 CHANNEL_OPTIONS = (
     ("grpc.enable_http_proxy", 0),
-    # gRPC's own back-off grows to two minutes.
+    ("grpc.use_local_subchannel_pool", 1),
+    # gRPC's own back-off grows to two minutes, and it waits 20 s for a connection.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 300),
+    ("grpc.min_reconnect_backoff_ms", 2000),
+    # Deadlines notice a dead link. Pings then close its connection, which TCP would retry ever more slowly.
+    ("grpc.keepalive_time_ms", 1000),
+    ("grpc.keepalive_timeout_ms", 1000),
+    ("grpc.http2.ping_timeout_ms", 1000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.max_pings_without_data", 0),
 )
+ContractCheck = Callable[[Contract, str], None]
+"""Raises ContractError for a policy that doesn't fit. The text says where that policy is."""
+
+
+class Server:
+    def __init__(self, address: str) -> None:
+        host, port = loopback_address(address, "--server")
+        self.address = f"{host}:{port}"
+        self.channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
+        self.stub = policy_pb2_grpc.PolicyServiceStub(self.channel)
+        self.probe: grpc.Future | None = None
+        self.probe_at = 0.0
 
 
 class PolicyClient:
-    def __init__(self, server: str) -> None:
-        """Connects, and asks what the policy needs."""
-        host, port = loopback_address(server, "--server")
-        self.address = f"{host}:{port}"
-        self._channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
-        self._stub = policy_pb2_grpc.PolicyServiceStub(self._channel)
+    """After any failure it asks all its servers for their contract, and goes on with the first that fits."""
+
+    contract: Contract
+
+    def __init__(self, servers: Sequence[str], check: ContractCheck = lambda *_: None) -> None:
+        if not servers:
+            raise InputError("give the address of at least one policy server.")
+        self._servers, self._check = deque(map(Server, servers)), check
+        self._connections = 0
+        self._queries: queue.SimpleQueue[Query | None] = queue.SimpleQueue()
+        self._replies: deque[Reply] = deque()
+        self._closed = False
+        self._drop("")
         try:
-            self.contract = wire.read_contract(
-                self._stub.GetContract(policy_pb2.GetContractRequest(), timeout=CONNECT_TIMEOUT_S, wait_for_ready=True)
-            )
-        except grpc.RpcError as error:
-            self._channel.close()
-            raise X2WError(
-                f"no policy server answers at {self.address} ({error.code().name}).\n"
-                "Start one with `policy-server --ckpt demo`, or correct --server."
-            ) from error
-        self._thread = ThreadPoolExecutor(1)
-        self._pending: Future[Reply] | None = None
+            self._connect_first()
+        except BaseException:
+            self._close_channels()
+            raise
+        self._thread = threading.Thread(target=self._work, name="policy client", daemon=True)
+        self._thread.start()
+
+    @property
+    def address(self) -> str:
+        """Of the server in use."""
+        return self._servers[0].address
 
     def send(self, query: Query) -> None:
-        self._pending = self._thread.submit(self._ask, query)
+        self._queries.put(query)
 
     def poll(self, now: float) -> Reply | None:
-        if self._pending is None or not self._pending.done():
-            return None
-        reply, self._pending = self._pending.result(), None
-        return reply
+        return self._replies.popleft() if self._replies else None
+
+    def ask(self, query: Query) -> Reply:
+        """What `send` has its thread do."""
+        contract = self.contract
+        try:
+            if not self.connected or not query.fits(contract):
+                return Reply(query, time.monotonic(), None, self.problem or "the policy changed", contract=contract)
+            message = wire.request_message(query.request(contract), contract)
+            prepared_at = time.monotonic()
+            answer = self._servers[0].stub.Infer(message, timeout=CHUNK_TIMEOUT_S)
+            chunk = wire.read_reply(answer, contract)
+        except (grpc.RpcError, ContractError) as error:
+            self._fail_over(error)
+            return Reply(query, time.monotonic(), None, self.problem)
+        source, size = f"{self.address}, connection {self._connections}", message.ByteSize()
+        return Reply(query, time.monotonic(), chunk, "", size, source, contract, prepared_at, answer.server_ms / 1000)
 
     def close(self) -> None:
-        self._thread.shutdown()
-        self._channel.close()
+        self._closed = True
+        self._queries.put(None)
+        self._thread.join()
+        self._close_channels()
 
-    def _ask(self, query: Query) -> Reply:
+    def _close_channels(self) -> None:
+        for server in self._servers:
+            server.channel.close()
+
+    def _connect_first(self) -> None:
+        deadline = time.monotonic() + CONNECT_TIMEOUT_S + HEAD_START_S * len(self._servers)
+        while not self._probe():
+            if time.monotonic() > deadline:
+                raise X2WError(
+                    f"no policy server answers at {' or '.join(server.address for server in self._servers)}.\n"
+                    "Start one with `policy-server --ckpt demo`, or correct --server."
+                )
+            time.sleep(POLL_S)
+
+    def _work(self) -> None:
+        while not self._closed:
+            try:
+                query = self._queries.get(timeout=IDLE_CHECK_S if self.connected else POLL_S)
+            except queue.Empty:
+                query = None
+            if query:
+                self._replies.append(self.ask(query))
+            if not self._closed and not (query and self.connected):
+                self._look_after_link()
+
+    def _look_after_link(self) -> None:
         try:
-            message = wire.request_message(query.request(self.contract), self.contract)
-            chunk = wire.read_reply(self._stub.Infer(message, timeout=CHUNK_TIMEOUT_S), self.contract)
+            if self.connected:
+                self._servers[0].stub.GetContract(policy_pb2.GetContractRequest(), timeout=CHUNK_TIMEOUT_S)
+            else:
+                self._probe()
         except grpc.RpcError as error:
+            self._fail_over(error)
+        except ContractError as error:
+            self.problem = str(error).splitlines()[0]
+
+    def _fail_over(self, error: Exception) -> None:
+        problem = f"sent a bad reply: {error}"
+        if isinstance(error, grpc.RpcError):
             problem = {
                 grpc.StatusCode.UNAVAILABLE: "is unreachable",
                 grpc.StatusCode.DEADLINE_EXCEEDED: f"did not answer within {CHUNK_TIMEOUT_S:g} s",
-            }.get(error.code(), f"refused the request: {error.details()}")
-            return Reply(query, time.monotonic(), None, f"the policy server {problem}")
-        except ContractError as error:
-            return Reply(query, time.monotonic(), None, str(error))
-        return Reply(query, time.monotonic(), chunk, request_bytes=message.ByteSize())
+            }.get(error.code(), f"failed: {error.details()}")
+        problem = f"the policy server at {self.address} {problem}"
+        self._servers.rotate(-1)
+        self._drop(problem)
+
+    def _drop(self, problem: str) -> None:
+        self.connected, self.problem = False, problem
+        for place, server in enumerate(self._servers):
+            server.probe_at = time.monotonic() + place * HEAD_START_S
+
+    def _probe(self) -> bool:
+        """Never blocks. A probe waits for its server to come up, so an answer follows as soon as one can."""
+        for server in list(self._servers):
+            if server.probe is None and time.monotonic() >= server.probe_at:
+                server.probe = server.stub.GetContract.future(policy_pb2.GetContractRequest(), wait_for_ready=True)
+            if server.probe is not None and server.probe.done():
+                probe, server.probe, server.probe_at = server.probe, None, time.monotonic() + HEAD_START_S
+                with suppress(grpc.RpcError):
+                    self._adopt(server, wire.read_contract(probe.result()))
+                    return True
+        return False
+
+    def _adopt(self, chosen: Server, contract: Contract) -> None:
+        self._check(contract, f"the policy at {chosen.address}")
+        for server in self._servers:
+            if server.probe is not None:
+                server.probe.cancel()
+                server.probe = None
+        self._servers.rotate(-self._servers.index(chosen))
+        self._connections += 1
+        self.contract, self.connected, self.problem = contract, True, ""

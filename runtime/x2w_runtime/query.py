@@ -9,6 +9,8 @@ from x2w_proto.contract import Contract
 from x2w_proto.images import prepare_image
 from x2w_proto.policy import ChunkRequest
 
+CHUNK_TIMEOUT_S = 1.0
+
 
 @dataclass(frozen=True)
 class Query:
@@ -25,6 +27,11 @@ class Query:
     prompt: str
     prefix: Array
     noise_seed: int
+    captured_at: float = 0.0
+
+    def fits(self, contract: Contract) -> bool:
+        """It may not, if it was made for the policy before a reconnection."""
+        return len(self.prefix) <= contract.max_delay and all(each.name in self.images for each in contract.cameras)
 
     def request(self, contract: Contract) -> ChunkRequest:
         images = {
@@ -42,6 +49,12 @@ class Reply:
     problem: str = ""
     """Why there is no chunk."""
     request_bytes: int = 0
+    source: str = ""
+    """Changes with each reconnection."""
+    contract: Contract | None = None
+    """The one now in force."""
+    prepared_at: float = 0.0
+    server_s: float = 0.0
 
     @property
     def round_trip_s(self) -> float:

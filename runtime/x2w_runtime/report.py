@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
-from x2w_runtime.runtime import Event
+from x2w_runtime.executor import Event
 
 FORMAT_VERSION = 1
 Z_95 = 1.959964

@@ -1,21 +1,15 @@
 """Which action belongs to which tick: frozen rows behind, and the votes of overlapping chunks ahead."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from x2w_proto.arrays import Array
-from x2w_proto.layout import Layout
+from x2w_proto.arrays import Array, Flags
 from x2w_proto.rates import COMMAND_HZ
 
 KEPT_ROWS = 4 * COMMAND_HZ
-
-
-def ensemble(rows: Array, ages_s: Array, decay_per_s: float) -> Array:
-    """The mean of one tick's candidate actions. A positive decay favours the newest, and −0.1 is ACT's rule."""
-    exponents = -decay_per_s * ages_s
-    return np.average(rows, axis=0, weights=np.exp(exponents - exponents.max()))
 
 
 @dataclass(frozen=True)
@@ -31,11 +25,12 @@ class Vote:
 class Timeline:
     """A row is frozen when it is first asked for, and never changes after that. With no votes, a row stands still."""
 
-    def __init__(self, layout: Layout, tick: int, action: Array, decay_per_s: float) -> None:
-        self._layout = layout
-        self._decay_per_s = decay_per_s
-        self._frozen = deque([layout.standing_still(action)] * KEPT_ROWS, maxlen=KEPT_ROWS)
+    def __init__(self, is_velocity: Flags, tick: int, action: Array, weigh: Callable[[Array], Array]) -> None:
+        self._is_velocity, self._weigh = is_velocity, weigh
+        self._ramp_from = self._standing_still(action)
+        self._frozen = deque([self._ramp_from] * KEPT_ROWS, maxlen=KEPT_ROWS)
         self._votes: list[Vote] = []
+        self._ramp = range(0)
         self.open_tick = tick
         """The first tick whose row is not frozen."""
 
@@ -44,8 +39,15 @@ class Timeline:
         """The first tick that no chunk covers."""
         return max((vote.end_tick for vote in self._votes), default=self.open_tick)
 
-    def add(self, first_tick: int, chunk: Array) -> None:
-        self._votes = [vote for vote in self._votes if vote.end_tick > self.open_tick] + [Vote(first_tick, chunk)]
+    def add(self, first_tick: int, chunk: Array, *, alone: bool = False) -> None:
+        """`alone` drops the older votes."""
+        older = [] if alone else [vote for vote in self._votes if vote.end_tick > self.open_tick]
+        self._votes = [*older, Vote(first_tick, chunk)]
+
+    def ramp_in(self, rows: int) -> None:
+        """Over the next open rows, pass smoothly from standing still to the votes."""
+        self._ramp = range(self.open_tick, self.open_tick + rows)
+        self._ramp_from = self._standing_still(self._frozen[-1])
 
     def drop_plan(self, tick: int) -> None:
         """Stand still from `tick` on. Rows that were only promised to the policy, and not yet sent, go too."""
@@ -58,13 +60,21 @@ class Timeline:
         while self.open_tick < stop:
             self._frozen.append(self._decide(self.open_tick))
             self.open_tick += 1
-        return np.array([self._frozen[tick - self.open_tick] for tick in range(start, stop)])
+        rows = [self._frozen[tick - self.open_tick] for tick in range(start, stop)]
+        return np.array(rows).reshape(-1, len(self._is_velocity))
+
+    def _standing_still(self, action: Array) -> Array:
+        return np.where(self._is_velocity, 0.0, action)
 
     def _decide(self, tick: int) -> Array:
         votes = [vote for vote in self._votes if vote.first_tick <= tick < vote.end_tick]
         if not votes:
-            return self._layout.standing_still(self._frozen[-1])
+            return self._standing_still(self._frozen[-1])
         rows = np.array([vote.chunk[tick - vote.first_tick] for vote in votes], dtype=float)
         ages_s = np.array([tick - vote.first_tick for vote in votes]) / COMMAND_HZ
+        row = np.average(rows, axis=0, weights=self._weigh(ages_s))
+        if tick in self._ramp:
+            progress = (tick - self._ramp.start + 1) / (len(self._ramp) + 1)
+            row = self._ramp_from + (row - self._ramp_from) * progress**2 * (3 - 2 * progress)
         # Rounded as the wire rounds, so that the prefix is exactly what the controller gets.
-        return ensemble(rows, ages_s, self._decay_per_s).astype(np.float32).astype(float)
+        return row.astype(np.float32).astype(float)

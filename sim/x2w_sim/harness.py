@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
 
 from x2w_controller.controller import Controller
 from x2w_hw.cameras import CameraFrame
@@ -14,11 +17,13 @@ from x2w_proto.policy import Policy
 from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ, time_of
 from x2w_runtime.query import Link, Query, Reply
 from x2w_runtime.runtime import Runtime
-from x2w_sim.fold.scene import FoldScene
-from x2w_sim.rendering import Renderer
+from x2w_runtime.trace import Tracer
+from x2w_sim.world import World
 
 Planner = Callable[[Query], Array]
 ROUNDING_S = 1e-9
+JITTER_STREAM = 1
+"""Keeps the link's draws apart from the scene's, which has the same seed."""
 
 
 def over_the_wire(policy: Policy) -> Planner:
@@ -32,14 +37,17 @@ def over_the_wire(policy: Policy) -> Planner:
 
 
 class DelayedLink:
-    """Answers after a fixed round trip of virtual time, however long the planner really takes."""
+    """Answers after a round trip of virtual time, however long the planner really takes."""
 
-    def __init__(self, planner: Planner, round_trip_s: float) -> None:
-        self._planner, self._round_trip_s = planner, round_trip_s
+    def __init__(self, planner: Planner, round_trip_s: float, jitter: float = 0.0, seed: int = 0) -> None:
+        """With `jitter`, round trips have a gamma distribution whose standard deviation is that share of their mean."""
+        self._planner, self._jitter, self._random = planner, jitter, np.random.default_rng([seed, JITTER_STREAM])
+        self.round_trip_s = round_trip_s
         self._pending: Reply | None = None
 
     def send(self, query: Query) -> None:
-        self._pending = Reply(query, query.sent_at + self._round_trip_s, self._planner(query))
+        factor = self._random.gamma(self._jitter**-2, self._jitter**2) if self._jitter else 1.0
+        self._pending = Reply(query, query.sent_at + factor * self.round_trip_s, self._planner(query))
 
     def poll(self, now: float) -> Reply | None:
         if self._pending is None or self._pending.arrived_at > now + ROUNDING_S:
@@ -58,10 +66,23 @@ class Tick:
     action: Array
 
 
-class Lockstep:
-    def __init__(self, robot: RobotModel, scene: FoldScene, renderer: Renderer, runtime: Runtime, link: Link) -> None:
-        self._robot, self._renderer, self._link = robot, renderer, link
-        self.scene, self.runtime = scene, runtime
+class Scene(Protocol):
+    @property
+    def world(self) -> World: ...
+
+    def step(self, now: float) -> None: ...
+
+
+AnyScene = TypeVar("AnyScene", bound=Scene)
+
+
+class Lockstep(Generic[AnyScene]):
+    def __init__(
+        self, robot: RobotModel, scene: AnyScene, capture: Callable[[], dict[str, Image]], runtime: Runtime, link: Link
+    ) -> None:
+        self._robot, self._capture, self._link = robot, capture, link
+        self.scene = scene
+        self.connect(runtime)
         self.controller = Controller(robot.profile)
         self._status = ControllerStatus(robot.profile.drive_count)
         self._frames: dict[str, CameraFrame] = {}
@@ -75,19 +96,23 @@ class Lockstep:
     def now(self) -> float:
         return time_of(self.tick)
 
+    def connect(self, runtime: Runtime) -> None:
+        self.runtime, self.tracer = runtime, Tracer(runtime)
+
     def advance(self) -> Tick:
         """One 30 Hz tick. As on a robot, the runtime sees frames that are a tick old."""
         self.tick += 1
         runtime, world = self.runtime, self.scene.world
-        if reply := self._link.poll(self.now):
-            runtime.on_reply(reply)
-        if query := runtime.step(self.tick, self._frames):
+        if (reply := self._link.poll(self.now)) and (placement := runtime.executor.on_reply(reply)):
+            self.tracer.on_chunk(reply, placement)
+        if query := runtime.step(self.now, self._frames):
             self._link.send(query)
+        self.tracer.on_command()
         self.controller.received.buffer[:] = runtime.targets.buffer
         if self.tick == 1:
             self.request = Request.GO
-        images = self._renderer.capture(self.scene.visible, world.profile.cameras)
-        self._frames = {name: CameraFrame(image, self.now) for name, image in images.items()}
+        images = self._capture()
+        self._frames |= {name: CameraFrame(image, self.now) for name, image in images.items()}
         seen = Tick(self.tick, images, self._robot.state(world.measured.values), runtime.targets.rows[1].copy())
         self._control_until((self.tick + 1) * CONTROL_HZ // COMMAND_HZ)
         return seen

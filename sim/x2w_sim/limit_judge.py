@@ -24,11 +24,14 @@ class LimitJudge:
         )
         self._previous = DriveCommand(profile.drive_count)
         self._accelerations = np.zeros(profile.drive_count)
+        self._timeout_s = profile.drives.timeout_s or math.inf
         self.violations = 0
         self._breaks_limit(self._previous.values, 1.0, self._accelerations)  # compiles
 
     def check(self, command: DriveCommand, measured_positions: Array) -> None:
         elapsed_s = command.stamp - self._previous.stamp
+        if elapsed_s > self._timeout_s and not command.values[VELOCITY].any():  # the drives have stopped meanwhile
+            self._previous.values[VELOCITY] = 0.0
         self.violations += self._breaks_limit(command.values, elapsed_s, measured_positions)
         self._previous.buffer[:] = command.buffer
 

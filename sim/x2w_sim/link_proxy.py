@@ -1,4 +1,4 @@
-"""A bad network between two local processes: a TCP relay on loopback that delays, throttles, stalls, resets or garbles."""
+"""A bad network: a TCP relay on loopback that delays, throttles, stalls, resets or garbles."""
 
 import queue
 import socket

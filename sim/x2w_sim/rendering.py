@@ -57,7 +57,13 @@ class Renderer:
         return np.flipud(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)).astype(np.uint8, order="C")
 
     def capture(self, world: ClothWorld, cameras: tuple[Camera, ...]) -> dict[str, Image]:
-        return {camera.name: self.draw(world, camera.name, camera.width, camera.height) for camera in cameras}
+        images = {camera.name: self.draw(world, camera.name, camera.width, camera.height) for camera in cameras}
+        # A real sensor never repeats a picture, and one that does counts as frozen. This stands in for its noise.
+        step_bits = np.unpackbits(np.uint8(round(world.data.time / world.model.opt.timestep) % 256))
+        for image in images.values():
+            first = image.reshape(-1)[: len(step_bits)]
+            first[:] = first & 0xFE | step_bits[: len(first)]
+        return images
 
     def close(self) -> None:
         self._gl.make_current()

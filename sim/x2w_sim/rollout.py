@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from x2w_hw.model import RobotModel
 from x2w_hw.profile import Profile
 from x2w_proto.contract import CameraSpec, Contract
 from x2w_runtime.report import EpisodeResult
-from x2w_runtime.runtime import Runtime, Settings
+from x2w_runtime.runtime import Runtime
+from x2w_runtime.settings import Settings
 from x2w_sim.fold.expert import ScriptedFolder
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.setup import draw_setup
@@ -22,6 +24,7 @@ class Conditions:
     round_trip_s: float
     settings: Settings
     moved_share: float = 0.0
+    jitter: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -53,27 +56,33 @@ class Stage:
     def scene(self, seed: int) -> FoldScene:
         return FoldScene(self.robot.profile, draw_setup(self.robot.profile, seed, self._conditions.moved_share))
 
-    def begin(self, seed: int, contract: Contract, planner_for: Callable[[FoldScene], Planner]) -> Lockstep:
+    def begin(self, seed: int, contract: Contract, planner_for: Callable[[FoldScene], Planner]) -> Lockstep[FoldScene]:
         scene = self.scene(seed)
         runtime = Runtime(
             self.robot, contract, self._conditions.task, self.task.prompt, self._conditions.settings, seed
         )
-        link = DelayedLink(planner_for(scene), self._conditions.round_trip_s)
-        return Lockstep(self.robot, scene, self._renderer, runtime, link)
+        link = DelayedLink(planner_for(scene), self._conditions.round_trip_s, self._conditions.jitter, seed)
+        capture = partial(self._renderer.capture, scene.visible, self.robot.profile.cameras)
+        return Lockstep(self.robot, scene, capture, runtime, link)
 
-    def begin_scripted(self, seed: int) -> Lockstep:
+    def begin_scripted(self, seed: int) -> Lockstep[FoldScene]:
         contract = profile_contract(self.robot.profile)
         return self.begin(seed, contract, lambda scene: ScriptedFolder(self.robot, scene, contract.horizon))
 
-    def finish(self, seed: int, loop: Lockstep) -> Rollout:
+    def finish(self, seed: int, loop: Lockstep[FoldScene]) -> Rollout:
         """Run until the task succeeds or its time is up."""
         ticks, scene = [], loop.scene
         while not scene.success and loop.now < self.task.time_limit_s:
             ticks.append(loop.advance())
         result = EpisodeResult(
-            seed, scene.success, loop.now, scene.world.judge.violations, tuple(loop.runtime.events), scene.verdict
+            seed,
+            scene.success,
+            loop.now,
+            scene.world.judge.violations,
+            tuple(loop.runtime.executor.events),
+            scene.verdict,
         )
-        return Rollout(result, ticks, loop.runtime.motion_start_tick)
+        return Rollout(result, ticks, loop.runtime.executor.motion_start_tick)
 
     def close(self) -> None:
         self._renderer.close()

@@ -105,7 +105,7 @@ def test_ticks_keep_no_memory_and_make_no_garbage_for_the_collector(profile, rob
 
     def read(state):
         state.stamp, state.values[:2] = controller.command.stamp, controller.command.values[:2]
-        controller.received.stamp = controller.command.stamp
+        controller.received.stamp = controller.received.row_at = controller.command.stamp
 
     with ExitStack() as stack:
         control = loop.ControlLoop(

@@ -7,6 +7,7 @@ from x2w_hw.profile import load_profile
 from x2w_proto.errors import InputError
 from x2w_proto.local_messages import EFFORT, POSITION, VELOCITY
 from x2w_proto.modes import Mode, Request
+from x2w_sim.hostile.judge import PhysicsJudge
 from x2w_sim.hostile.trial import IdealRobot
 
 
@@ -150,6 +151,87 @@ def test_blocked_joint_stops_it_and_is_let_off_once(profile):
     controller.measured.values[POSITION, 9] = -1.5
     step_blind(controller, 0.2, 0.3, fresh=True)
     assert controller.command.values[POSITION, 9] == -1.79, "a sinking arm is still held"
+
+
+def test_collision_while_braking_from_a_stop_is_let_off_and_can_be_cleared(moving):
+    controller = moving.controller
+    moving.tick(Request.STOP)
+    blocked_at = controller.measured.values[POSITION, 12]
+    for tick in range(moving.ticks, moving.ticks + 1000):
+        controller.measured.values[:2], controller.measured.stamp = controller.command.values[:2], tick / 1000
+        controller.measured.values[POSITION, 12] = blocked_at
+        controller.step(tick / 1000)
+    assert controller.command.values[POSITION, 12] == blocked_at
+    controller.step((tick + 1) / 1000, Request.CLEAR)
+    assert controller.mode is Mode.HOLDING
+
+
+@pytest.mark.parametrize("fault", [5, 26, -1, np.nan])
+def test_any_fault_stops_it_without_loosening_a_grip(profile, fault):
+    controller = running(profile, start=action(profile, left_gripper=0.0)[:22]).controller
+    controller.measured.values[POSITION, 20], controller.measured.faulty_drive = 0.3, fault
+    step_blind(controller, 0.04, 0.05, fresh=True)
+    controller.measured.faulty_drive = 0
+    step_blind(controller, 0.05, 0.2, fresh=True)
+    assert (controller.mode, "fault" in controller.cause) == (Mode.STOPPED, True)
+    assert controller.command.values[POSITION, 20] < 0.01
+
+
+def test_after_its_own_stall_it_does_not_set_stopped_drives_going_again(moving):
+    controller = moving.controller
+    controller.measured.values[VELOCITY] = 0.0
+    controller.received.stamp = controller.measured.stamp = moving.now + 0.2
+    controller.step(moving.now + 0.2)
+    assert (controller.mode, "stalled" in controller.cause) == (Mode.STOPPED, True)
+    assert not controller.command.values[VELOCITY].any()
+
+
+def test_odometry_counts_the_turns_that_wheels_made_while_the_drives_were_silent(profile):
+    controller = running(profile).controller
+    step_blind(controller, 0.04, 1, fresh=False)
+    controller.measured.values[POSITION, 22:] += action(profile, (0.7, 0, 0))[22:]
+    step_blind(controller, 1, 1.001, fresh=True)
+    assert controller.motion.memory.base_pose == pytest.approx([0.7, 0, 0])
+
+
+def test_runtime_that_takes_over_at_once_needs_its_own_go(moving, far):
+    moving.controller.received.task_began_at = 7.0
+    moving.command(far, Request.GO)
+    assert moving.controller.mode is Mode.HOLDING
+
+
+def test_parking_before_the_first_go_keeps_out_of_the_runtimes_zones(edited_profile):
+    profile = load_profile(edited_profile("home = -0.15,", "home = -0.15, park = 1.0,"))
+    ideal = IdealRobot(profile, "fold")
+    ideal.controller.received.stamp = ideal.now
+    ideal.tick(Request.PARK)
+    wait(ideal, 8)
+    assert ideal.controller.limit.endswith("near table")
+    assert PhysicsJudge(profile, "fold").judge(ideal.actions)["keep-out"].violations == 0
+
+
+def test_restored_controller_parks_as_the_original_does(profile):
+    original, copy = running(profile, start=profile.per_joint("home") + 0.05).controller, Controller(profile)
+    copy.restore(original.snapshot())
+    copy.measured.buffer[:], copy.received.buffer[:] = original.measured.buffer, original.received.buffer
+    for controller in (original, copy):
+        controller.step(0.04, Request.PARK)
+    assert np.array_equal(copy.snapshot(), original.snapshot())
+
+
+def test_every_finger_of_a_hand_grips(edited_profile):
+    profile = load_profile(
+        edited_profile('"left_wrist_roll", group = "left_arm"', '"left_wrist_roll", group = "left_gripper"')
+    )
+    assert profile.gripping_joints == ["left_wrist_roll", "left_gripper", "right_gripper"]
+
+
+@pytest.mark.parametrize(("silent_s", "may_exit"), [(2, False), (11, True)])
+def test_exit_does_not_drop_limp_drives_that_are_only_briefly_silent(edited_profile, silent_s, may_exit):
+    controller = running(load_profile(edited_profile('on_timeout = "hold"', 'on_timeout = "limp"'))).controller
+    controller.step(0.04, Request.EXIT)
+    step_blind(controller, 0.041, silent_s, fresh=False)
+    assert controller.may_exit == may_exit
 
 
 def test_runaway_wheel_stops_it(profile):

@@ -1,5 +1,5 @@
 from x2w_learning.evaluation import evaluate
-from x2w_runtime.runtime import Settings
+from x2w_runtime import Settings
 from x2w_sim.rollout import Conditions
 from x2w_sim.seeds import VALIDATION
 

@@ -1,23 +1,45 @@
 import numpy as np
 import pytest
 
-from x2w_proto.layout import Layout
 from x2w_runtime.delay import DelayEstimate
 from x2w_runtime.observation import MeasurementHistory
 from x2w_runtime.report import wilson_interval
-from x2w_runtime.timeline import Timeline, ensemble
+from x2w_runtime.strategies import STRATEGIES, ensemble
+from x2w_runtime.timeline import Timeline
 
-LAYOUT = Layout(("joint",), (), ("wheel",))
+IS_VELOCITY = np.array([False, True])
 
 
-def test_newest_chunk_has_6_percent_under_acts_rule_and_all_under_a_steep_decay():
-    ages_s, only_newest = np.arange(16) / 10, np.eye(16)[:, :1]
-    assert ensemble(only_newest, ages_s, -0.1) == pytest.approx(0.058, abs=0.001)
-    assert ensemble(only_newest, ages_s + 1, 1e6) == 1
+def newest_share(strategy, chunks=16):
+    weights = strategy.weigh(np.arange(chunks)[::-1] / 10)
+    return weights[-1] / weights.sum()
+
+
+def test_one_decay_spans_acts_rule_to_the_newest_alone():
+    assert newest_share(STRATEGIES["act"]) == pytest.approx(0.058, abs=0.001)
+    assert newest_share(ensemble(-0.1)) == pytest.approx(newest_share(STRATEGIES["act"]))
+    assert newest_share(ensemble(1e6)) == newest_share(STRATEGIES["newest"]) == 1
+
+
+def test_blend_is_three_tenths_old_and_seven_tenths_new_at_each_arrival():
+    timeline, expected = Timeline(IS_VELOCITY, 0, np.zeros(2), STRATEGIES["blend"].weigh), None
+    for value in (1.0, 5.0, 2.0, 7.0):
+        timeline.add(0, np.full((50, 2), value))
+        expected = value if expected is None else 0.3 * expected + 0.7 * value
+    assert timeline.rows(0, 1)[0, 0] == pytest.approx(expected)
+
+
+def test_ramp_leads_smoothly_from_standstill_to_the_plan():
+    timeline = Timeline(IS_VELOCITY, 0, np.array([2.0, 9.0]), np.ones_like)
+    timeline.add(0, np.full((50, 2), 3.0))
+    timeline.ramp_in(9)
+    rows = timeline.rows(-1, 11)
+    assert rows[[0, 5, 10, 11]].tolist() == [[2, 0], [2.5, 1.5], [3, 3], [3, 3]]
+    assert np.diff(rows[:, 0])[[0, 4]] == pytest.approx([0.028, 0.148], abs=1e-6)
 
 
 def test_overlapping_chunks_are_averaged_only_on_open_rows_and_an_exact_zero_votes():
-    timeline = Timeline(LAYOUT, 0, np.zeros(2), decay_per_s=0)
+    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), np.ones_like)
     timeline.add(0, np.full((50, 2), 4.0))
     timeline.rows(0, 5)
     timeline.add(3, np.zeros((50, 2)))
@@ -25,7 +47,7 @@ def test_overlapping_chunks_are_averaged_only_on_open_rows_and_an_exact_zero_vot
 
 
 def test_past_the_plan_joints_keep_their_targets_and_wheels_stop():
-    timeline = Timeline(LAYOUT, 0, np.zeros(2), decay_per_s=0)
+    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), np.ones_like)
     timeline.add(0, np.array([[1.0, 5.0], [2.0, 5.0]]))
     assert timeline.rows(0, 4).tolist() == [[1, 5], [2, 5], [2, 0], [2, 0]]
 
@@ -35,9 +57,9 @@ def test_quantile_covers_jitter_that_the_mean_misses_and_ignores_one_spike():
     for estimate in estimates.values():
         for round_trip_s in [0.05, 0.05, 0.05, 0.11] * 5:
             estimate.add(round_trip_s)
-    assert (estimates["mean"].ticks(), estimates["quantile"].ticks()) == (2, 4)
+    assert (estimates["mean"].ticks(30), estimates["quantile"].ticks(30)) == (2, 4)
     estimates["quantile"].add(0.9)
-    assert estimates["quantile"].ticks() == 4
+    assert estimates["quantile"].ticks(30) == 4
 
 
 def test_state_is_interpolated_to_the_capture_time():

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from x2w_runtime.runtime import Settings
+from x2w_runtime import Settings
 from x2w_sim.fold import expert
 from x2w_sim.fold.setup import draw_setup
 from x2w_sim.fold.success import fold_fault

@@ -27,8 +27,7 @@ def track_drives(drives: Table, wheel_twists: Array, memory: Memory, measured: A
     """Advance the odometry, and find a drive that is too far from its command, given the measurement's age."""
     joints, motion, angles = len(drives) - len(wheel_twists), memory.motion, memory.wheel_angles
     for wheel in range(len(angles)):
-        # Some encoders wrap at a full turn.
-        angles[wheel] = (measured[POSITION, joints + wheel] - angles[wheel] + math.pi) % math.tau - math.pi
+        angles[wheel] = measured[POSITION, joints + wheel] - angles[wheel]
     store(memory.base_pose, rolled(load(memory.base_pose), wheel_twists, angles))
     for wheel in range(len(angles)):
         angles[wheel] = measured[POSITION, joints + wheel]

@@ -56,7 +56,9 @@ class IdealRobot:
     def command(self, action: Array, request: Request = Request.STATUS) -> None:
         """Send a 30 Hz command whose newest preview row is `action`, and run until the next is due."""
         self._rows.append(action)
-        self.controller.received.rows[:], self.controller.received.stamp = self._rows, self._commands / COMMAND_HZ
+        received = self.controller.received
+        received.rows[:] = self._rows
+        received.stamp = received.row_at = self._commands / COMMAND_HZ
         self._commands += 1
         while self.ticks * COMMAND_HZ < self._commands * CONTROL_HZ:
             self.tick(request)

@@ -1,0 +1,162 @@
+"""The Python API, for a loop or a robot of your own. `docs/python.md` describes it."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from x2w_hw.cameras import CameraFrame
+from x2w_proto.address import DEFAULT_SERVER
+from x2w_proto.arrays import Array, Image
+from x2w_proto.contract import Contract
+from x2w_proto.errors import ContractError, InputError
+from x2w_proto.images import require_frame
+from x2w_proto.policy import require_prompt
+from x2w_proto.rates import COMMAND_HZ
+from x2w_runtime.camera_watch import CameraWatch
+from x2w_runtime.executor import Event, Executor, Phase, velocity_columns
+from x2w_runtime.observation import MeasurementHistory
+from x2w_runtime.policy_client import PolicyClient
+from x2w_runtime.settings import Settings
+
+STALL_S = 0.2
+"""After a longer gap between calls, the plan has run on without the robot, and to rejoin it would be a lunge."""
+
+
+class Client:
+    """Takes observations and gives the action for this instant, without waiting for the policy. Use it from one thread.
+
+    No controller checks these actions. That is left to your robot.
+    """
+
+    def __init__(
+        self,
+        servers: str | Sequence[str] = DEFAULT_SERVER,
+        *,
+        prompt: str,
+        state_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+        settings: Settings | None = None,
+        repeats_are_frozen: bool = True,
+    ) -> None:
+        """Give your robot's names to have values reordered by them. Without them, the order is the `contract`'s."""
+        require_prompt(prompt)
+        self._state_names, self._action_names = state_names, action_names
+        self._first: Contract | None = None
+        self._link = PolicyClient([servers] if isinstance(servers, str) else servers, self._require_fit)
+        self._executor = Executor(self._link.contract, prompt, settings or Settings(), seed=0)
+        self._cameras, self._history = CameraWatch(repeats_are_frozen=repeats_are_frozen), MeasurementHistory()
+        self._frames: dict[str, CameraFrame] = {}
+        self._action = np.zeros(len(self._is_velocity))
+        self._stepped_at = -math.inf
+        self._may_start = True
+
+    @property
+    def contract(self) -> Contract:
+        return self._executor.contract
+
+    @property
+    def state(self) -> str:
+        """starting, running, degraded, holding or waiting."""
+        return self._executor.state
+
+    @property
+    def cause(self) -> str:
+        return self._executor.cause or self._executor.degraded
+
+    @property
+    def events(self) -> list[Event]:
+        return self._executor.events
+
+    @property
+    def prompt(self) -> str:
+        return self._executor.prompt
+
+    @prompt.setter
+    def prompt(self, prompt: str) -> None:
+        require_prompt(prompt)
+        self._executor.prompt = prompt
+
+    def step(self, images: Mapping[str, Image], state: ArrayLike, captured_at: float | None = None) -> Array:
+        """`images` are RGB, and may leave out a camera with nothing new. `captured_at` is on `time.monotonic()`."""
+        now, executor = time.monotonic(), self._executor
+        values = self._read(images, state, now, now if captured_at is None else captured_at)
+        if executor.phase is not Phase.WAITING and now - self._stepped_at > STALL_S:
+            executor.wait(now, f"step was not called for {now - self._stepped_at:.1f} s")
+            executor.start(now, self._action, still_since=self._stepped_at)
+        elif executor.phase is Phase.WAITING and self._may_start:
+            self._action = np.where(self._is_velocity, 0.0, values[self._positions])
+            executor.start(now, self._action)
+        self._stepped_at, self._may_start = now, False
+        if reply := self._link.poll(now):
+            executor.on_reply(reply)
+        fault = self._cameras.fault(now, (camera.name for camera in self.contract.cameras), self._frames)
+        if query := executor.step(now, self._frames, self._history.at, fault):
+            # The caller may reuse its buffers while the link's thread reads these.
+            self._link.send(replace(query, images={name: image.copy() for name, image in query.images.items()}))
+        if executor.phase is Phase.WAITING:
+            self._action = np.where(self._is_velocity, 0.0, self._action)
+        else:
+            _, present, following, *_ = executor.rows()
+            self._action = present + (following - present) * max(now * executor.rate_hz - executor.tick, 0.0)
+        return self._action[self._action_order]
+
+    def hold(self) -> None:
+        """Keep the last positions and stop the velocities, until `go`."""
+        self._executor.wait(time.monotonic(), "hold was called")
+        self._may_start = False
+
+    def go(self) -> None:
+        """End a wait. The next step starts from the state that it is given."""
+        self._may_start = True
+
+    def close(self) -> None:
+        self._link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read(self, images: Mapping[str, Image], state: ArrayLike, now: float, captured_at: float) -> Array:
+        values, names = np.asarray(state, float), self._state_names or self.contract.state_names
+        if values.shape != (len(names),):
+            raise InputError(f"the state has the shape {values.shape}, but there are {len(names)} state names.")
+        values = values[self._state_order]
+        if not np.isfinite(values).all():
+            raise InputError(f'the state\'s "{self.contract.state_names[np.isfinite(values).argmin()]}" is not finite.')
+        for name, image in images.items():
+            require_frame(image, name)
+        self._frames |= {name: CameraFrame(image, captured_at) for name, image in images.items()}
+        self._history.add(now, values)
+        return values
+
+    def _require_fit(self, contract: Contract, policy: str) -> None:
+        names = contract.state_names, contract.action_names
+        if contract.rate_hz != COMMAND_HZ:
+            raise ContractError(f"{policy} plans {contract.rate_hz} actions a second, and {COMMAND_HZ} are needed.")
+        if self._first:
+            if (contract.robot, *names) != (self._first.robot, self._first.state_names, self._first.action_names):
+                raise ContractError(f"{policy} is for another robot, or other values, than the first one was.")
+            return
+        state, actions = self._state_names or names[0], self._action_names or names[1]
+        self._is_velocity = velocity_columns(contract.action_names)
+        self._state_order = _places(contract.state_names, state, f"{policy} needs a value that state_names lacks")
+        _places(contract.action_names, actions, f"{policy} gives an action that action_names lacks")
+        self._action_order = _places(actions, contract.action_names, f"{policy} has no action for one of action_names")
+        # A velocity starts from zero, so any place will do for it.
+        starts = np.where(self._is_velocity, contract.state_names[0], contract.action_names).tolist()
+        self._positions = _places(starts, contract.state_names, f"{policy} has an action with no state to start from")
+        self._first = contract
+
+
+def _places(wanted: Sequence[str], offered: Sequence[str], problem: str) -> list[int]:
+    for name in wanted:
+        if list(offered).count(name) != 1:
+            raise ContractError(f'{problem}, or has twice: "{name}".')
+    return [list(offered).index(name) for name in wanted]

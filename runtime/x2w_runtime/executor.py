@@ -1,0 +1,216 @@
+"""When to ask the policy, and what to do with its answers, as a function of the time. It knows no robot."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from x2w_hw.cameras import CameraFrame
+from x2w_proto.arrays import Array, Flags
+from x2w_proto.contract import Contract
+from x2w_proto.layout import VELOCITY
+from x2w_proto.policy import require_prompt
+from x2w_proto.rates import COMMAND_HZ, POLICY_HZ, PREVIEW_ROWS, RESUME_WITHIN_S
+from x2w_runtime.delay import DelayEstimate
+from x2w_runtime.query import CHUNK_TIMEOUT_S, Query, Reply
+from x2w_runtime.settings import Settings
+from x2w_runtime.timeline import Timeline
+
+ROUNDING = 1e-4  # ticks or seconds: a time is only this exact after years of uptime
+
+
+class Phase(Enum):
+    WAITING = "waiting"
+    """For the operator's go."""
+    STARTING = "starting"
+    RUNNING = "running"
+    HOLDING = "holding"
+    """Resumes by itself if the cause clears soon."""
+
+
+@dataclass(frozen=True)
+class Event:
+    t: float
+    """Seconds since the first go."""
+    kind: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a chunk went on the timeline, in seconds."""
+
+    first_row_at: float
+    first_vote_at: float
+
+
+def velocity_columns(names: tuple[str, ...]) -> Flags:
+    return np.array([name.endswith(VELOCITY) for name in names])
+
+
+class Executor:
+    """Pass in every reply as it arrives, and call `step` at least once a tick."""
+
+    def __init__(
+        self, contract: Contract, prompt: str, settings: Settings, seed: int, resume_within_s: float = RESUME_WITHIN_S
+    ) -> None:
+        require_prompt(prompt)
+        self.contract, self.prompt = contract, prompt
+        self._settings, self._strategy, self._resume_within_s = settings, settings.strategy, resume_within_s
+        self.rate_hz = COMMAND_HZ * settings.speed
+        self._is_velocity = velocity_columns(contract.action_names)
+        self._noise = np.random.default_rng(seed)
+        self._delay = DelayEstimate(settings.delay_rule)
+        self._timeline: Timeline | None = None
+        self._generation, self._in_flight, self._voter = 0, False, ("", "")
+        self._began_at: float | None = None
+        self._chunk_at = self._give_up_at = self._next_request_at = -math.inf
+        self.phase = Phase.WAITING
+        self.cause = ""
+        """Why the robot is not running, or why the last request failed."""
+        self.events: list[Event] = []
+        self._sent_until = self.tick = self.motion_start_tick = self.delay_rows = self.dropped_chunks = 0
+
+    @property
+    def degraded(self) -> str:
+        """Says so if the delay is beyond what the policy was trained for. It then sees only part of the frozen rows."""
+        if self.phase is Phase.RUNNING and 0 < self.contract.max_delay < self.delay_rows:
+            return f"a delay of {self.delay_rows} rows is beyond the {self.contract.max_delay} that the policy knows"
+        return ""
+
+    @property
+    def state(self) -> str:
+        return "degraded" if self.degraded else self.phase.value
+
+    @property
+    def plan_left_s(self) -> float:
+        timeline = self._timeline if self.phase is Phase.RUNNING else None
+        return max(timeline.plan_end - self.tick, 0) / self.rate_hz if timeline else 0.0
+
+    def seconds(self, now: float) -> float:
+        return 0.0 if self._began_at is None else now - self._began_at
+
+    def rows(self) -> Array:
+        """The actions of the previous tick, of this one and of the preview. Not while waiting."""
+        assert self._timeline is not None
+        rows = self._timeline.rows(self.tick - 1, self.tick + PREVIEW_ROWS + 1)
+        return np.where(self._is_velocity, self._settings.speed * rows, rows)
+
+    def start(self, now: float, action: Array, *, still_since: float | None = None) -> None:
+        """The operator's go, for a robot that stands at `action`. With `still_since`, it is only the end of a hold."""
+        self._timeline = Timeline(self._is_velocity, self._tick_at(now), action, self._strategy.weigh)
+        self.phase, self.cause = Phase.STARTING, ""
+        self._give_up_at = now + RESUME_WITHIN_S if still_since is None else still_since + self._resume_within_s
+        self._began_at = now if self._began_at is None else self._began_at
+
+    def wait(self, now: float, cause: str, kind: str = "hold") -> None:
+        """A hold that only `start` ends."""
+        self._leave_for(Phase.WAITING, now, cause, kind)
+        self._timeline = None
+
+    def on_reply(self, reply: Reply) -> Placement | None:
+        """None if the chunk is not used."""
+        self._in_flight = False
+        query, chunk, timeline = reply.query, reply.chunk, self._timeline
+        self.contract = reply.contract or self.contract
+        too_late = self.phase is not Phase.RUNNING and reply.arrived_at > self._give_up_at
+        if timeline is None or query.generation != self._generation or too_late:
+            return None
+        if problem := self._problem_with(reply):
+            self.dropped_chunks += 1
+            self.cause = problem
+            return None
+        assert chunk is not None
+        self._delay.add(reply.round_trip_s)
+        played_rows, voter = self._strategy.played_rows, (reply.source, query.prompt)
+        # If the robot stood still meanwhile, no row of this chunk is out of date.
+        first_tick = query.tick if self.phase is Phase.RUNNING and not played_rows else timeline.open_tick
+        timeline.add(first_tick, chunk[:played_rows], alone=voter != self._voter)
+        self._chunk_at = timeline.plan_end / self.rate_hz if played_rows else reply.arrived_at
+        self._voter, self.cause = voter, ""
+        if self.phase is not Phase.RUNNING:
+            timeline.ramp_in(round(self._settings.ramp_s * COMMAND_HZ))
+            if self.events:
+                self.events.append(Event(self.seconds(reply.arrived_at), "resume", ""))
+            self.phase, self.motion_start_tick = Phase.RUNNING, first_tick
+        return Placement(first_tick / self.rate_hz, timeline.open_tick / self.rate_hz)
+
+    def step(
+        self, now: float, frames: Mapping[str, CameraFrame], state_at: Callable[[float], Array], fault: str
+    ) -> Query | None:
+        """Return a query if one is due. `fault` is why the sensors can't be trusted, if they can't."""
+        self.tick = self._tick_at(now)
+        if self._timeline:
+            self._supervise(self._timeline, now, fault)
+        timeline = self._timeline
+        if not timeline:
+            return None
+        self.rows()  # freezes them
+        is_playing = self._strategy.played_rows and self.phase is Phase.RUNNING and self.tick < timeline.plan_end
+        if fault or self._in_flight or is_playing or now < self._next_request_at - ROUNDING:
+            return None
+        # On the grid, so that a caller's jitter doesn't lower the rate.
+        self._next_request_at = (round(now * COMMAND_HZ) - 0.25) / COMMAND_HZ + 1 / POLICY_HZ
+        self._in_flight = True
+        return self._query(timeline, now, frames, state_at)
+
+    def _tick_at(self, now: float) -> int:
+        return math.floor(now * self.rate_hz + ROUNDING)
+
+    def _problem_with(self, reply: Reply) -> str:
+        chunk, shape = reply.chunk, (self.contract.horizon, len(self.contract.action_names))
+        if chunk is None or chunk.shape != shape or not np.isfinite(chunk).all():
+            return reply.problem or "the policy sent a misshapen or non-finite chunk"
+        return f"the policy took {reply.round_trip_s:.1f} s to answer" if reply.round_trip_s > CHUNK_TIMEOUT_S else ""
+
+    def _supervise(self, timeline: Timeline, now: float, fault: str) -> None:
+        if self.phase is Phase.RUNNING:
+            if now - self._chunk_at > CHUNK_TIMEOUT_S:
+                fault = fault or self.cause or f"no chunk came for {CHUNK_TIMEOUT_S:g} s"
+            elif timeline.plan_end <= self.tick + PREVIEW_ROWS and not self._strategy.played_rows:
+                fault = fault or self.cause or "the plan ran out"
+            if fault:
+                self._leave_for(Phase.HOLDING, now, fault)
+                self._give_up_at = now + self._resume_within_s
+                timeline.drop_plan(self._sent_until)
+        elif now > self._give_up_at:
+            self.wait(now, fault or self.cause or "the policy does not answer")
+        elif fault:
+            self.cause = fault
+            self._generation += 1
+        self._sent_until = self.tick + PREVIEW_ROWS + 1
+
+    def _leave_for(self, phase: Phase, now: float, cause: str, kind: str = "hold") -> None:
+        if self.phase in (Phase.STARTING, Phase.RUNNING) or kind != "hold":
+            self.events.append(Event(self.seconds(now), kind, cause))
+        self.phase, self.cause = phase, cause
+        self._generation += 1
+
+    def _query(
+        self, timeline: Timeline, now: float, frames: Mapping[str, CameraFrame], state_at: Callable[[float], Array]
+    ) -> Query:
+        contract, running = self.contract, self.phase is Phase.RUNNING
+        names = [camera.name for camera in contract.cameras]
+        captured_at = min((frames[name].captured_at for name in names), default=now)
+        tick = min(round(captured_at * self.rate_hz), self.tick)
+        was_degraded, self.delay_rows = self.degraded, 0
+        if running and self._strategy.sends_prefix:
+            self.delay_rows = self.tick - tick + self._delay.ticks(self.rate_hz) + PREVIEW_ROWS
+        if self.degraded and not was_degraded:
+            self.events.append(Event(self.seconds(now), "degraded", self.degraded))
+        # In slow motion the policy sees the speeds of its own time.
+        state = state_at(captured_at) / np.where(velocity_columns(contract.state_names), self._settings.speed, 1)
+        return Query(
+            generation=self._generation,
+            sent_at=now,
+            tick=tick,
+            ticks_moved=tick - self.motion_start_tick if running else 0,
+            images={name: frames[name].image for name in names},
+            state=state.astype(np.float32),
+            prompt=self.prompt,
+            prefix=timeline.rows(tick, tick + min(self.delay_rows, contract.max_delay)),
+            noise_seed=int(self._noise.integers(1 << 63)),
+            captured_at=captured_at,
+        )

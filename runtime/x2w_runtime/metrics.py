@@ -1,0 +1,64 @@
+"""What the status line shows, for Prometheus."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from x2w_proto.address import loopback_address
+from x2w_proto.errors import InputError
+from x2w_runtime.executor import Executor, Phase
+from x2w_runtime.meter import Meter
+from x2w_runtime.policy_client import PolicyClient
+
+STATES = (*(phase.value for phase in Phase), "degraded")
+
+
+class RunMetrics(Collector):
+    """Read when it is scraped, so the loop does nothing for it."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter = meter
+        self.sources: tuple[Executor, PolicyClient] | None = None
+        """Of the present episode."""
+
+    def collect(self) -> Iterator[Metric]:
+        meter = self._meter
+        yield GaugeMetricFamily("x2w_round_trip_seconds", "Of the last chunk", meter.round_trip_ms / 1000)
+        yield CounterMetricFamily("x2w_chunks", "Chunks received", meter.chunks)
+        yield CounterMetricFamily("x2w_failed_requests", "Requests that brought no chunk", meter.failed_requests)
+        yield CounterMetricFamily("x2w_commands", "Commands sent to the controller", meter.command.events)
+        yield CounterMetricFamily("x2w_control_ticks", "The controller's ticks", meter.control.events)
+        yield CounterMetricFamily("x2w_control_overruns", "Ticks that were late or skipped", meter.overruns)
+        if self.sources:
+            executor, client = self.sources
+            yield GaugeMetricFamily("x2w_delay_rows", "The expected delay", executor.delay_rows)
+            yield GaugeMetricFamily("x2w_plan_left_seconds", "Until the plan runs out", executor.plan_left_s)
+            yield GaugeMetricFamily("x2w_server_connected", "1 while a policy server answers", client.connected)
+            states, present = (
+                GaugeMetricFamily("x2w_state", "1 for the present state", labels=["state"]),
+                executor.state,
+            )
+            for state in STATES:
+                states.add_metric([state], state == present)
+            yield states
+
+
+@contextmanager
+def serving(metrics: RunMetrics, listen: str) -> Iterator[str]:
+    """Gives the URL."""
+    host, port = loopback_address(listen, "--metrics")
+    registry = CollectorRegistry()
+    registry.register(metrics)
+    ProcessCollector(registry=registry)
+    try:
+        server, _ = start_http_server(port, host.strip("[]"), registry)
+    except OSError as error:
+        raise InputError(f"can't listen on {listen}: {error.strerror}. Choose another with --metrics.") from error
+    with server:
+        try:
+            yield f"http://{host}:{server.server_port}/metrics"
+        finally:
+            server.shutdown()

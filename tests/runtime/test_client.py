@@ -1,0 +1,129 @@
+"""The Python API against a real service, on a clock that moves only when a test says so."""
+
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from cli.processes import wait_for
+from runtime.servers import Server
+from x2w_proto.errors import ContractError, InputError
+from x2w_proto.images import decode_image
+from x2w_runtime import Client, policy_client
+from x2w_runtime import client as client_module
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "own_robot.py"
+
+
+class Loop:
+    def __init__(self, server, keep, monkeypatch, **options):
+        self.now, self.server = 100.0, server
+        monkeypatch.setattr(client_module, "time", SimpleNamespace(monotonic=lambda: self.now))
+        self.client = keep(Client(server.address, prompt="go", **options))
+        ask = policy_client.PolicyClient.ask
+        # Replies come at once, and by the test's clock.
+        link = self.client._link
+        link.send = lambda query: link._replies.append(
+            policy_client.Reply(query, self.now, (reply := ask(link, query)).chunk, reply.problem)
+        )
+        self.image, self.state = np.full((32, 32, 3), (200, 0, 0), np.uint8), [0.5, -0.5, 0.0]
+
+    def run(self, seconds, rate_hz=30):
+        actions = []
+        for _ in range(round(seconds * rate_hz)):
+            self.now += 1 / rate_hz
+            self.image[0, 0, 2] ^= 1
+            actions.append(self.client.step({"head": self.image}, self.state))
+        return np.array(actions)
+
+
+@pytest.fixture
+def start(keep, monkeypatch):
+    return lambda **options: Loop(keep(Server()), keep, monkeypatch, **options)
+
+
+@pytest.mark.parametrize("rate_hz", [20, 30, 200])
+def test_actions_start_at_the_state_and_ramp_to_the_policys_at_any_loop_rate(start, rate_hz):
+    loop = start()
+    actions = loop.run(1, rate_hz)
+    assert actions[[0, -1]].tolist() == [[0.5, -0.5, 0], [1, 2, 3]]
+    assert np.diff(actions[:, 0]).max() * rate_hz < 2.3
+    assert len(loop.server.requests) == pytest.approx(10, abs=1)
+    assert decode_image(loop.server.requests[0].images["head"], loop.client.contract.cameras[0])[16, 16, 0] > 190
+
+
+def test_values_are_matched_by_name(start):
+    loop = start(
+        state_names=["extra", "wheel.velocity", "b.position", "a.position"],
+        action_names=["b.position", "wheel.velocity", "a.position"],
+    )
+    loop.state = [9.0, 0.25, -0.5, 0.5]
+    assert loop.run(1)[[0, -1]].tolist() == [[-0.5, 0, 0.5], [2, 3, 1]]
+    assert loop.server.requests[0].state.tolist() == [0.5, -0.5, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("names", "named"),
+    [
+        ({"state_names": ["a.position", "wheel.velocity"]}, "b.position"),
+        ({"action_names": ["a.position", "b.position"]}, "wheel.velocity"),
+        ({"action_names": ["a.position", "b.position", "wheel.velocity", "c.position"]}, "c.position"),
+    ],
+)
+def test_value_that_one_side_lacks_is_refused_by_name(start, names, named):
+    with pytest.raises(ContractError, match=named):
+        start(**names)
+
+
+def test_bad_observation_is_refused_with_its_cause(start):
+    loop = start()
+    for images, state, cause in [
+        ({"head": loop.image}, [0, 0], "3 state names"),
+        ({"head": loop.image}, [0, np.nan, 0], '"b.position" is not finite'),
+        ({"head": loop.image / 255}, [0, 0, 0], "float64 array"),
+        ({"head": None}, [0, 0, 0], "a NoneType"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            loop.client.step(images, state)
+
+
+@pytest.mark.parametrize(("stall_s", "state"), [(1, "running"), (5, "waiting")])
+def test_loop_that_stalled_goes_on_from_its_last_action_or_waits_for_go(start, stall_s, state):
+    loop = start()
+    loop.run(1)
+    loop.server.action, loop.now = (5.0, 2.0, 3.0), loop.now + stall_s
+    actions = loop.run(1)
+    assert (actions[0].tolist(), loop.client.state) == ([1, 2, 0], state)
+    assert actions[-1].tolist() == ([5, 2, 3] if state == "running" else [1, 2, 0])
+
+
+def test_hold_lasts_until_go_and_an_early_go_is_not_kept(start):
+    loop = start()
+    loop.run(1)
+    loop.client.go()
+    loop.client.hold()
+    assert loop.run(1)[[0, -1]].tolist() == [[1, 2, 0]] * 2
+    loop.state = [0.7, 2.0, 0.0]
+    loop.client.go()
+    assert loop.run(1)[[0, -1]].tolist() == [[0.7, 2, 0], [1, 2, 3]]
+
+
+def test_dead_server_stops_the_wheel_and_is_named(start):
+    loop = start()
+    loop.run(1)
+    loop.server.close()
+    wait_for(lambda: not loop.client._link.connected)
+    assert loop.run(1.3)[-1].tolist() == [1, 2, 0]
+    assert (loop.client.state, "unreachable" in loop.client.cause) == ("holding", True)
+
+
+def test_example_runs_without_torch_or_mujoco(keep):
+    script = (
+        f"import runpy, sys; sys.modules.update(torch=None, mujoco=None); runpy.run_path('{EXAMPLE}', {{}}, '__main__')"
+    )
+    command = [sys.executable, "-c", script, keep(Server()).address]
+    output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert output.splitlines()[-1].endswith("a.position = 1.000")
