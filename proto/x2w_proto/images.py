@@ -17,12 +17,14 @@ STEP_AT_QUALITY_50 = 35
 """Gives a step of 7 at quality 90, which is as faithful as the standard tables at 95, in a fifth fewer bytes."""
 
 
-def require_frame(frame: Image, camera_name: str) -> None:
-    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3 or frame.size == 0:
-        raise ContractError(
-            f'the camera "{camera_name}" gave a {frame.dtype} array of shape {frame.shape}. '
-            "A frame is height × width × 3 uint8, in RGB order."
-        )
+def require_frame(frame: object, camera_name: str) -> None:
+    if not isinstance(frame, np.ndarray):
+        found = f"a {type(frame).__name__}"
+    elif frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3 or frame.size == 0:
+        found = f"a {frame.dtype} array of shape {frame.shape}"
+    else:
+        return
+    raise ContractError(f'the camera "{camera_name}" gave {found}. A frame is height × width × 3 uint8, in RGB order.')
 
 
 def prepare_image(frame: Image, camera: CameraSpec, jpeg_quality: int) -> bytes:

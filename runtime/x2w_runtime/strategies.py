@@ -48,7 +48,7 @@ def ensemble(decay_per_s: float) -> Strategy:
     return Strategy(partial(decaying, decay_per_s), sends_prefix=True)
 
 
-DECAY_PER_S = 3.0
+DECAY_PER_S = 10.0
 STRATEGIES = {
     "ensemble": ensemble(DECAY_PER_S),
     "newest": Strategy(newest_only, sends_prefix=True),

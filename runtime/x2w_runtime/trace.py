@@ -49,7 +49,9 @@ class Tracer:
         assert reply.chunk is not None
         if self._chunks and reply.chunk.shape != self._chunks[-1][1].shape:  # another policy has taken over
             self._chunks.clear()
-        times = query.captured_at, query.sent_at, max(reply.prepared_at, query.sent_at), reply.server_s
+        # A query is stamped with its tick, and a frame can arrive between that and the loop's waking.
+        sent_at = query.sent_at
+        times = min(query.captured_at, sent_at), sent_at, max(reply.prepared_at, sent_at), reply.server_s
         self._chunks.append(((*times, reply.arrived_at, placement.first_row_at, placement.first_vote_at), reply.chunk))
 
     def on_command(self) -> None:

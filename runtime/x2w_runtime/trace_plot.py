@@ -24,7 +24,7 @@ def stages_ms(trace: Trace) -> dict[str, Array]:
     at = 1000 * trace.requests.T
     return {
         "frame waits for a request": at[SENT] - at[CAPTURED],
-        "preparing images": at[PREPARED] - at[SENT],
+        "preparing the request": at[PREPARED] - at[SENT],
         "network": at[ARRIVED] - at[PREPARED] - at[SERVER_S],
         "server": at[SERVER_S],
         "frozen rows play out": at[FIRST_VOTE] - at[ARRIVED],

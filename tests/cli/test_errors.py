@@ -46,6 +46,18 @@ def test_stop_that_nobody_heard_fails_loudly(shell):
     assert "hardware emergency stop" in refused(shell.run("x2w", "stop"), status=1)
 
 
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [("--strategy", "best", "Choose from"), ("--speed", "2", "0.05 to 1"), ("--delay-rule", "max", "quantile")],
+)
+def test_bad_setting(shell, option, value, cause):
+    assert cause in refused(shell.run(*FOLD, option, value))
+
+
+def test_report_of_a_run_without_a_trace(shell):
+    assert "x2w-runtime --report" in refused(shell.run("x2w", "report", "run.json"))
+
+
 def test_cpu_that_does_not_exist(shell):
     assert "--cpu is 9999" in refused(shell.run("x2w-controller", "--cpu", 9999))
 

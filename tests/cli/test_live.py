@@ -4,6 +4,7 @@ import json
 import os
 import signal
 from contextlib import closing
+from urllib.request import ProxyHandler, build_opener
 
 import av
 import numpy as np
@@ -53,6 +54,23 @@ def test_demo_reports_films_and_leaves_nothing_behind(shell):
     with av.open(shell.folder / "fold.mp4") as video:
         first, *_, last = (frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode(video=0))
     assert np.abs(first - last).mean() > 1
+    assert "from capture to motion" in shell.run("x2w", "report", "fold.json").stdout
+    assert (shell.folder / "fold.png").stat().st_size > 50_000
+
+
+def test_metrics_follow_the_run(shell):
+    demo = shell.serve("x2w-runtime", "--task", "fold", "--sim", "--speed", 0.1, "--metrics", "127.0.0.1:0")
+
+    def scrape():
+        with build_opener(ProxyHandler({})).open(demo.first_line.split()[-1]) as page:
+            return dict(line.rsplit(" ", 1) for line in page.read().decode().splitlines() if line[0] != "#")
+
+    running = wait_for(lambda: (now := scrape()).get('x2w_state{state="running"}') == "1.0" and now)
+    assert (
+        min(float(running[f"x2w_{name}"]) for name in ("round_trip_seconds", "chunks_total", "plan_left_seconds")) > 0
+    )
+    shell.run("x2w", "stop")
+    wait_for(lambda: scrape()['x2w_state{state="waiting"}'] == "1.0")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
