@@ -46,14 +46,12 @@ def plot(rows: list[dict[str, Any]]) -> None:
 
 def measure(quick: bool) -> dict[str, Any]:
     episodes, many, reactions = (2, 2, 1) if quick else (25, 100, 8)
+    # The ratios rest on the reactions at 100 ms, and five points can be told apart only on many episodes.
     cells = [
-        # Five points can be told apart only on many episodes, and the ratios rest on the reactions at 100 ms.
-        Cell(name, ms, many if name == OURS and ms in (100, 300) else episodes, reactions * (3 if ms == 100 else 1))
-        for ms in sorted(ROUND_TRIPS_MS, key=lambda ms: ms != 100)
-        for name in STRATEGIES
+        Cell(name, ms, episodes, reactions * (3 if ms == 100 else 1)) for ms in ROUND_TRIPS_MS for name in STRATEGIES
     ]
-    *rows, lossless = run_cells([*cells, Cell(OURS, 100, many, jpeg_quality=NEARLY_LOSSLESS)], TEST)
-    rows.sort(key=lambda row: row["round_trip_ms"])
+    longer = [Cell(OURS, 100, many), Cell(OURS, 300, many), Cell(OURS, 100, many, jpeg_quality=NEARLY_LOSSLESS)]
+    *rows, at_100, at_300, lossless = run_cells(cells + longer, TEST)
     plot(rows)
     ours = {row["round_trip_ms"]: row for row in rows if row["strategy"] == OURS}
     baselines = [row for row in rows if row["round_trip_ms"] == 100 and not STRATEGIES[row["strategy"]].sends_prefix]
@@ -63,11 +61,11 @@ def measure(quick: bool) -> dict[str, Any]:
             f"jerk of {fastest['strategy']}": fastest["jerk_rms"] / ours[100]["jerk_rms"],
             f"reaction of {smoothest['strategy']}": smoothest["reaction_s"] / ours[100]["reaction_s"],
         },
-        "points_lost_from_100_to_300_ms": 100 * (ours[100]["success_rate"] - ours[300]["success_rate"]),
-        "points_lost_to_compression": 100 * (lossless["success_rate"] - ours[100]["success_rate"]),
+        "points_lost_from_100_to_300_ms": 100 * (at_100["success_rate"] - at_300["success_rate"]),
+        "points_lost_to_compression": 100 * (lossless["success_rate"] - at_100["success_rate"]),
     }
     print(figures)
-    return figures | {"cells": rows, "nearly_lossless": lossless}
+    return figures | {"cells": rows, "longer_cells": [at_100, at_300, lossless]}
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,11 @@ def fold(stage: Stage, begin: Any, seed: int) -> dict[str, Any]:
     return {"result": rollout.result, "jerk_squared": float(np.mean(jerks**2))}
 
 
-def reaction_s(stage: MovingStage, begin: Any, seed: int) -> float:
-    """From a 5 cm move of the cloth until the commanded hands are 5 mm that way from those of an undisturbed twin."""
+def reaction_s(stage: MovingStage, begin: Any, seed: int) -> float | None:
+    """From a 5 cm move of the cloth until the commanded hands are 5 mm that way from those of an undisturbed twin.
+
+    None if the hands never came so near that the cloth was moved.
+    """
     angle = np.random.default_rng([seed, 2]).uniform(0, 2 * np.pi)
     way, twin = np.array([np.cos(angle), np.sin(angle), 0.0]), begin()
     stage.shift = MOVE_M * way
@@ -95,7 +99,7 @@ def reaction_s(stage: MovingStage, begin: Any, seed: int) -> float:
             return loop.now - moved_at
         if not moved_at and loop.scene.laid_out is not unmoved:
             moved_at = loop.now + 0.5 / COMMAND_HZ  # some time within the tick that has just run
-    return REACTION_LIMIT_S
+    return REACTION_LIMIT_S if moved_at else None
 
 
 def run_cells(cells: Sequence[Cell], seeds: range) -> list[dict[str, Any]]:
@@ -108,7 +112,7 @@ def run_cells(cells: Sequence[Cell], seeds: range) -> list[dict[str, Any]]:
     outcomes, rows = run_seeds(partial(Trials, work), range(len(work)), len(os.sched_getaffinity(0))), []
     for cell in cells:
         folds = [next(outcomes) for _ in range(cell.episodes)]
-        reactions = [next(outcomes) for _ in range(cell.reactions)]
+        reactions = [seconds for seconds in islice(outcomes, cell.reactions) if seconds is not None]
         seconds = [each["result"].seconds for each in folds if each["result"].success]
         rows.append(
             vars(cell)
@@ -119,6 +123,7 @@ def run_cells(cells: Sequence[Cell], seeds: range) -> list[dict[str, Any]]:
                 "seconds_to_finish": float(np.median(seconds)) if seconds else None,
                 "jerk_rms": float(np.sqrt(np.mean([each["jerk_squared"] for each in folds]))),
                 "reaction_s": float(np.median(reactions)) if reactions else None,
+                "reactions": len(reactions),
                 "limit_violations": sum(each["result"].limit_violations for each in folds),
             }
         )

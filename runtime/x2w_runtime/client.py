@@ -51,7 +51,7 @@ class Client:
         self._executor = Executor(self._link.contract, prompt, settings or Settings(), seed=0)
         self._cameras, self._history = CameraWatch(repeats_are_frozen=repeats_are_frozen), MeasurementHistory()
         self._frames: dict[str, CameraFrame] = {}
-        self._action = np.zeros(len(self._is_velocity))
+        self._action: Array = np.zeros(len(self._is_velocity))
         self._stepped_at = -math.inf
         self._may_start = True
 
@@ -85,12 +85,14 @@ class Client:
         """`images` are RGB, and may leave out a camera with nothing new. `captured_at` is on `time.monotonic()`."""
         now, executor = time.monotonic(), self._executor
         values = self._read(images, state, now, now if captured_at is None else captured_at)
-        if executor.phase is not Phase.WAITING and now - self._stepped_at > STALL_S:
-            executor.wait(now, f"step was not called for {now - self._stepped_at:.1f} s")
-            executor.start(now, self._action, still_since=self._stepped_at)
-        elif executor.phase is Phase.WAITING and self._may_start:
+        executor.contract, gap_s = self._link.contract, now - self._stepped_at
+        starts = self._may_start and (executor.phase is Phase.WAITING or gap_s > STALL_S)
+        if starts or gap_s == math.inf:
             self._action = np.where(self._is_velocity, 0.0, values[self._positions])
+        if starts:
             executor.start(now, self._action)
+        elif gap_s > STALL_S:
+            executor.interrupt(now, self._action, self._stepped_at, f"step was not called for {gap_s:.1f} s")
         self._stepped_at, self._may_start = now, False
         if reply := self._link.poll(now):
             executor.on_reply(reply)
@@ -101,8 +103,7 @@ class Client:
         if executor.phase is Phase.WAITING:
             self._action = np.where(self._is_velocity, 0.0, self._action)
         else:
-            _, present, following, *_ = executor.rows()
-            self._action = present + (following - present) * max(now * executor.rate_hz - executor.tick, 0.0)
+            self._action = executor.action_at(now)
         return self._action[self._action_order]
 
     def hold(self) -> None:

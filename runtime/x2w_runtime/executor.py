@@ -98,12 +98,23 @@ class Executor:
         rows = self._timeline.rows(self.tick - 1, self.tick + PREVIEW_ROWS + 1)
         return np.where(self._is_velocity, self._settings.speed * rows, rows)
 
-    def start(self, now: float, action: Array, *, still_since: float | None = None) -> None:
-        """The operator's go, for a robot that stands at `action`. With `still_since`, it is only the end of a hold."""
-        self._timeline = Timeline(self._is_velocity, self._tick_at(now), action, self._strategy.weigh)
-        self.phase, self.cause = Phase.STARTING, ""
-        self._give_up_at = now + RESUME_WITHIN_S if still_since is None else still_since + self._resume_within_s
+    def action_at(self, now: float) -> Array:
+        """Between this tick's action and the next. Not while waiting."""
+        _, present, following, *_ = self.rows()
+        return present + (following - present) * max(now * self.rate_hz - self.tick, 0.0)
+
+    def start(self, now: float, action: Array) -> None:
+        """The operator's go, for a robot that stands at `action`."""
+        self._stand_at(now, action)
+        self.phase, self.cause, self._give_up_at = Phase.STARTING, "", now + RESUME_WITHIN_S
+        self._generation += 1
         self._began_at = now if self._began_at is None else self._began_at
+
+    def interrupt(self, now: float, action: Array, since: float, cause: str) -> None:
+        """A hold that the robot has been in `since` then, at `action`, while the plan ran on."""
+        if self.phase is Phase.RUNNING:
+            self._hold(now, cause, since)
+            self._stand_at(now, action)
 
     def wait(self, now: float, cause: str, kind: str = "hold") -> None:
         """A hold that only `start` ends."""
@@ -114,7 +125,6 @@ class Executor:
         """None if the chunk is not used."""
         self._in_flight = False
         query, chunk, timeline = reply.query, reply.chunk, self._timeline
-        self.contract = reply.contract or self.contract
         too_late = self.phase is not Phase.RUNNING and reply.arrived_at > self._give_up_at
         if timeline is None or query.generation != self._generation or too_late:
             return None
@@ -151,8 +161,8 @@ class Executor:
         is_playing = self._strategy.played_rows and self.phase is Phase.RUNNING and self.tick < timeline.plan_end
         if fault or self._in_flight or is_playing or now < self._next_request_at - ROUNDING:
             return None
-        # On the grid, so that a caller's jitter doesn't lower the rate.
-        self._next_request_at = (round(now * COMMAND_HZ) - 0.25) / COMMAND_HZ + 1 / POLICY_HZ
+        # Half a tick early, so that a caller's jitter doesn't lower the rate.
+        self._next_request_at = max(self._next_request_at, now - 0.5 / COMMAND_HZ) + 1 / POLICY_HZ
         self._in_flight = True
         return self._query(timeline, now, frames, state_at)
 
@@ -170,17 +180,27 @@ class Executor:
             if now - self._chunk_at > CHUNK_TIMEOUT_S:
                 fault = fault or self.cause or f"no chunk came for {CHUNK_TIMEOUT_S:g} s"
             elif timeline.plan_end <= self.tick + PREVIEW_ROWS and not self._strategy.played_rows:
-                fault = fault or self.cause or "the plan ran out"
+                fault = fault or self.cause or self.degraded or "the plan ran out"
             if fault:
-                self._leave_for(Phase.HOLDING, now, fault)
-                self._give_up_at = now + self._resume_within_s
+                self._hold(now, fault, now)
                 timeline.drop_plan(self._sent_until)
+                # The rows that were sent still play, and a chunk that starts from before them would swing back.
+                self._next_request_at = now + (PREVIEW_ROWS + 2) / COMMAND_HZ
+                if self._settings.speed < 1:  # the preview that has been sent would take too long to play out
+                    self._stand_at(now, self.action_at(now))
         elif now > self._give_up_at:
             self.wait(now, fault or self.cause or "the policy does not answer")
         elif fault:
             self.cause = fault
             self._generation += 1
         self._sent_until = self.tick + PREVIEW_ROWS + 1
+
+    def _hold(self, now: float, cause: str, since: float) -> None:
+        self._leave_for(Phase.HOLDING, now, cause)
+        self._give_up_at = since + self._resume_within_s
+
+    def _stand_at(self, now: float, action: Array) -> None:
+        self._timeline = Timeline(self._is_velocity, self._tick_at(now), action, self._strategy.weigh)
 
     def _leave_for(self, phase: Phase, now: float, cause: str, kind: str = "hold") -> None:
         if self.phase in (Phase.STARTING, Phase.RUNNING) or kind != "hold":

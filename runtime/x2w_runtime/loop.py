@@ -14,13 +14,13 @@ from x2w_proto.local_socket import connect
 from x2w_proto.rates import COMMAND_HZ
 from x2w_proto.run_folder import CONTROLLER
 from x2w_runtime.meter import Meter
-from x2w_runtime.query import Link
+from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.trace import Tracer
 
 
 def run_ticks(
-    runtime: Runtime, link: Link, profile: Profile, run_dir: Path, meter: Meter, tracer: Tracer
+    runtime: Runtime, link: PolicyClient, profile: Profile, run_dir: Path, meter: Meter, tracer: Tracer
 ) -> Generator[float, None, None]:
     """Yields the seconds since the first go, after each command. When the caller stops, the controller holds."""
     status = ControllerStatus(profile.drive_count)
@@ -38,6 +38,7 @@ def run_ticks(
                     meter.on_status(status)
                 if not controller.connected:
                     raise X2WError("the controller has exited, so only the drives' own time-out holds the robot.")
+                runtime.executor.contract = link.contract
                 if reply := link.poll(now):
                     if placement := runtime.executor.on_reply(reply):
                         tracer.on_chunk(reply, placement)

@@ -87,7 +87,7 @@ class PolicyClient:
         contract = self.contract
         try:
             if not self.connected or not query.fits(contract):
-                return Reply(query, time.monotonic(), None, self.problem or "the policy changed", contract=contract)
+                return Reply(query, time.monotonic(), None, self.problem or "the policy changed")
             message = wire.request_message(query.request(contract), contract)
             prepared_at = time.monotonic()
             answer = self._servers[0].stub.Infer(message, timeout=CHUNK_TIMEOUT_S)
@@ -96,7 +96,7 @@ class PolicyClient:
             self._fail_over(error)
             return Reply(query, time.monotonic(), None, self.problem)
         source, size = f"{self.address}, connection {self._connections}", message.ByteSize()
-        return Reply(query, time.monotonic(), chunk, "", size, source, contract, prepared_at, answer.server_ms / 1000)
+        return Reply(query, time.monotonic(), chunk, "", size, source, prepared_at, answer.server_ms / 1000)
 
     def close(self) -> None:
         self._closed = True
@@ -110,9 +110,14 @@ class PolicyClient:
 
     def _connect_first(self) -> None:
         deadline = time.monotonic() + CONNECT_TIMEOUT_S + HEAD_START_S * len(self._servers)
-        while not self._probe():
-            if time.monotonic() > deadline:
-                raise X2WError(
+        misfit = None
+        while not self.connected:
+            try:
+                self._probe()
+            except ContractError as error:
+                misfit = error
+            if not self.connected and (time.monotonic() > deadline or (misfit and len(self._servers) == 1)):
+                raise misfit or X2WError(
                     f"no policy server answers at {' or '.join(server.address for server in self._servers)}.\n"
                     "Start one with `policy-server --ckpt demo`, or correct --server."
                 )
@@ -156,7 +161,7 @@ class PolicyClient:
         for place, server in enumerate(self._servers):
             server.probe_at = time.monotonic() + place * HEAD_START_S
 
-    def _probe(self) -> bool:
+    def _probe(self) -> None:
         """Never blocks. A probe waits for its server to come up, so an answer follows as soon as one can."""
         for server in list(self._servers):
             if server.probe is None and time.monotonic() >= server.probe_at:
@@ -165,8 +170,7 @@ class PolicyClient:
                 probe, server.probe, server.probe_at = server.probe, None, time.monotonic() + HEAD_START_S
                 with suppress(grpc.RpcError):
                     self._adopt(server, wire.read_contract(probe.result()))
-                    return True
-        return False
+                    return
 
     def _adopt(self, chosen: Server, contract: Contract) -> None:
         self._check(contract, f"the policy at {chosen.address}")

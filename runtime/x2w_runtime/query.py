@@ -51,8 +51,6 @@ class Reply:
     request_bytes: int = 0
     source: str = ""
     """Changes with each reconnection."""
-    contract: Contract | None = None
-    """The one now in force."""
     prepared_at: float = 0.0
     server_s: float = 0.0
 

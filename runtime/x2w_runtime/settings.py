@@ -8,6 +8,7 @@ from x2w_runtime.delay import DelayRule
 from x2w_runtime.strategies import STRATEGIES, Strategy
 
 MIN_SPEED = 0.05
+MAX_RAMP_S = 10
 
 
 @dataclass(frozen=True)
@@ -22,5 +23,7 @@ class Settings:
     def __post_init__(self) -> None:
         if not MIN_SPEED <= self.speed <= 1:
             raise InputError(f"the speed must be from {MIN_SPEED} to 1, but is {self.speed}.")
+        if not 0 <= self.ramp_s <= MAX_RAMP_S:
+            raise InputError(f"the ramp must take from 0 to {MAX_RAMP_S} s, but takes {self.ramp_s}.")
         if self.delay_rule not in get_args(DelayRule):
             raise InputError(f'the delay rule is "mean" or "quantile", not "{self.delay_rule}".')

@@ -12,6 +12,7 @@ from x2w_proto.errors import InputError
 ACT_COEFFICIENT = 0.01
 LEROBOT_NEW_SHARE = 0.7
 BLOCKING_ROWS = 25
+MAX_DECAY = 1e6
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def blended_on_arrival(ages_s: Array) -> Array:
 
 
 def ensemble(decay_per_s: float) -> Strategy:
+    if not abs(decay_per_s) <= MAX_DECAY:
+        raise InputError(f'a decay of {decay_per_s} is not within ±{MAX_DECAY:g}. For no averaging, choose "newest".')
     return Strategy(partial(decaying, decay_per_s), sends_prefix=True)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from x2w_proto.arrays import Array, Flags
+from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ
 
 KEPT_ROWS = 4 * COMMAND_HZ
@@ -72,7 +73,10 @@ class Timeline:
             return self._standing_still(self._frozen[-1])
         rows = np.array([vote.chunk[tick - vote.first_tick] for vote in votes], dtype=float)
         ages_s = np.array([tick - vote.first_tick for vote in votes]) / COMMAND_HZ
-        row = np.average(rows, axis=0, weights=self._weigh(ages_s))
+        weights = self._weigh(ages_s)
+        if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+            raise InputError(f"a strategy's weights must be finite, not negative and not all zero, but are {weights}.")
+        row = np.average(rows, axis=0, weights=weights)
         if tick in self._ramp:
             progress = (tick - self._ramp.start + 1) / (len(self._ramp) + 1)
             row = self._ramp_from + (row - self._ramp_from) * progress**2 * (3 - 2 * progress)

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from cli.processes import wait_for
-from runtime.servers import Server
+from runtime.servers import CONTRACT, Server
+from x2w_proto.contract import Contract
 from x2w_proto.errors import ContractError, InputError
 from x2w_proto.images import decode_image
 from x2w_runtime import Client, policy_client
@@ -45,9 +46,10 @@ def start(keep, monkeypatch):
     return lambda **options: Loop(keep(Server()), keep, monkeypatch, **options)
 
 
-@pytest.mark.parametrize("rate_hz", [20, 30, 200])
-def test_actions_start_at_the_state_and_ramp_to_the_policys_at_any_loop_rate(start, rate_hz):
+@pytest.mark.parametrize(("rate_hz", "phase"), [(10, 0.6), (20, 0), (30, 0.2), (30, 0.6), (200, 0)])
+def test_actions_start_at_the_state_and_ramp_to_the_policys_at_any_loop_rate(start, rate_hz, phase):
     loop = start()
+    loop.now += phase / 30
     actions = loop.run(1, rate_hz)
     assert actions[[0, -1]].tolist() == [[0.5, -0.5, 0], [1, 2, 3]]
     assert np.diff(actions[:, 0]).max() * rate_hz < 2.3
@@ -109,6 +111,43 @@ def test_hold_lasts_until_go_and_an_early_go_is_not_kept(start):
     loop.state = [0.7, 2.0, 0.0]
     loop.client.go()
     assert loop.run(1)[[0, -1]].tolist() == [[0.7, 2, 0], [1, 2, 3]]
+
+
+def test_hold_before_the_first_step_keeps_the_measured_pose(start):
+    loop = start()
+    loop.client.hold()
+    assert loop.run(1)[[0, -1]].tolist() == [[0.5, -0.5, 0]] * 2
+
+
+def test_slow_loop_does_not_stretch_the_time_in_which_a_hold_ends_by_itself(start):
+    loop = start()
+    loop.run(1)
+    for _ in range(40):
+        loop.now += 0.25
+        loop.client.step({}, loop.state)
+    assert loop.run(1)[-1].tolist() == [1, 2, 0]
+    assert (loop.client.state, len(loop.client.events) <= 3) == ("waiting", True)
+
+
+def test_go_after_a_long_pause_starts_from_the_state(start):
+    loop = start()
+    loop.run(1)
+    loop.now += 5
+    loop.client.go()
+    assert loop.run(1)[[0, -1]].tolist() == [[0.5, -0.5, 0], [1, 2, 3]]
+
+
+def test_policy_that_wants_another_camera_is_forgotten_with_its_server(start, keep):
+    loop = start()
+    for camera, state in (("wrist", "waiting"), ("head", "running")):
+        contract = Contract(**CONTRACT.model_dump() | {"cameras": [{"name": camera, "width": 32, "height": 32}]})
+        loop.server.close()
+        wait_for(lambda: not loop.client._link.connected)
+        loop.server = keep(Server(contract=contract, port=loop.server.port))
+        wait_for(lambda: loop.client._link.connected)
+        loop.client.go()
+        loop.run(4)
+        assert loop.client.state == state
 
 
 def test_dead_server_stops_the_wheel_and_is_named(start):

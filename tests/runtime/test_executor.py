@@ -9,6 +9,7 @@ from runtime.bench import Bench
 from x2w_hw.cameras import CameraFrame
 from x2w_hw.model import RobotModel
 from x2w_hw.profile import load_profile
+from x2w_proto.errors import InputError
 from x2w_proto.rates import time_of
 from x2w_runtime import Settings, strategy_named
 from x2w_runtime.camera_watch import CameraWatch
@@ -21,6 +22,22 @@ def test_delay_beyond_training_is_a_named_state_that_keeps_moving_and_passes(rob
     assert set(np.diff(bench.executed[-60:, 0])) == {1}
     bench.round_trip_s = 0.1
     assert bench.run(3).runtime.executor.state == "running"
+
+
+@pytest.mark.parametrize("round_trip_s", [0.7, 0.8, 0.9, 0.99])
+def test_delay_that_outlasts_the_plan_moves_in_named_stages_and_never_swings_back(robot, round_trip_s):
+    bench = Bench(robot, round_trip_s).run(12)
+    assert max(len(query.prefix) for query in bench.queries) == 18
+    assert set(np.diff(bench.executed[:, 0])) == {0, 1}
+    assert all("beyond the 18" in event.cause for event in bench.runtime.executor.events if event.kind != "resume")
+    assert ("hold" in bench.kinds) == (round_trip_s > 0.75)
+
+
+def test_hold_in_slow_motion_stops_at_once(robot):
+    bench = Bench(robot, speed=0.05).run(5)
+    assert bench.executed[-1, -1] == 0.1
+    bench.frozen_camera = "head"
+    assert bench.run(0.5).stands_still(0.2)
 
 
 def test_delay_recovers_from_a_spike_with_the_next_reply(robot):
@@ -111,8 +128,14 @@ def test_camera_that_repeats_a_picture_under_fresh_stamps_is_frozen():
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: Settings(speed=0), lambda: Settings(speed=np.nan), lambda: strategy_named("act", 1.0)]
+    "make",
+    [
+        lambda: Settings(speed=0),
+        lambda: Settings(speed=np.nan),
+        lambda: strategy_named("act", 1.0),
+        lambda: strategy_named("ensemble", np.inf),
+    ],
 )
 def test_bad_settings_are_refused(make):
-    with pytest.raises(Exception, match=r"speed|decay"):
+    with pytest.raises(InputError, match=r"speed|decay"):
         make()

@@ -61,6 +61,13 @@ def test_server_that_is_down_at_the_start_is_passed_over(keep):
     assert keep(PolicyClient([dead.address, (live := keep(Server())).address])).address == live.address
 
 
+def test_server_that_does_not_fit_at_the_start_is_passed_over_unless_it_is_the_only_one(keep):
+    wrong, right = keep(Server(contract=OTHER_ROBOT)), keep(Server())
+    assert keep(PolicyClient([wrong.address, right.address], only_toys)).address == right.address
+    with pytest.raises(ContractError, match="another robot"):
+        PolicyClient([wrong.address], only_toys)
+
+
 def test_restarted_server_has_its_contract_checked_again(keep):
     server = Server()
     client = keep(PolicyClient([server.address], only_toys))
@@ -71,8 +78,7 @@ def test_restarted_server_has_its_contract_checked_again(keep):
     assert wrong.requests == []
     wrong.close()
     shorter = keep(Server(contract=Contract(**CONTRACT.model_dump() | {"horizon": 20}), port=server.port))
-    reply = next_chunk(client)
-    assert (reply.chunk.shape, reply.contract) == ((20, 3), shorter.contract)
+    assert (next_chunk(client).chunk.shape, client.contract) == ((20, 3), shorter.contract)
 
 
 @pytest.mark.parametrize("fault", ["blackout", "garble_replies"])

@@ -25,6 +25,11 @@ def test_verdict_notices_a_reply_from_an_old_generation(robot, monkeypatch):
     assert "a command came from before the hold" in broken_promises(run)
 
 
+def test_verdict_notices_a_resume_without_a_ramp(robot, monkeypatch):
+    monkeypatch.setattr(Timeline, "ramp_in", lambda *_: None)
+    assert broken_promises(run_virtual(robot, Fault("blackout", 2, 0.1), 0)) == ["it resumed with a jump"]
+
+
 def test_verdict_notices_a_long_hold_that_ends_by_itself(robot, monkeypatch):
     monkeypatch.setattr(Executor, "_give_up_at", property(lambda _: 1e9, lambda *_: None), raising=False)
     assert broken_promises(run_virtual(robot, Fault("blackout", 5, 0.1), 0)) == ["it resumed without a go"]

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from x2w_proto.rates import COMMAND_HZ, PREVIEW_ROWS
+from x2w_runtime.executor import velocity_columns
 from x2w_runtime.settings import Settings
 from x2w_runtime.trace import ARRIVED, FIRST_VOTE, SENT, Trace
-from x2w_sim.faults.cases import BRIEF_S, CLOCK_JOINT, MEDIUM_S, TOLERATED, Fault
+from x2w_sim.faults.cases import CLOCK_JOINT, MEDIUM_S, TOLERATED, Fault
 
 NOTICED_WITHIN_S, BACK_WITHIN_S = 1.5, 1.0
+GENTLE_STEP = 0.05  # rad, or rad/s for a wheel
 STILL = 0.02  # rad/s
 HALF_TICK_S = 0.5 / COMMAND_HZ
 
@@ -46,7 +48,7 @@ class FaultRun:
 
 def broken_promises(run: FaultRun) -> list[str]:
     fault, held_at = run.fault, run.held_at
-    must_hold = fault.kind not in TOLERATED and fault.duration_s > BRIEF_S[1]
+    must_hold = fault.kind not in TOLERATED and run.ended_at - run.began_at >= MEDIUM_S[0]
     needs_go = fault.kind == "killed runtime" or (must_hold and fault.duration_s > MEDIUM_S[1])
     broken = {
         "a command broke a limit": run.limit_violations > 0,
@@ -58,8 +60,17 @@ def broken_promises(run: FaultRun) -> list[str]:
         "it came back late": (run.back_after_s or 0) > BACK_WITHIN_S,
         "it is not running at the end": run.trace.states[-1] not in ("running", "degraded"),
         "a command came from before the hold": held_at is not None and _uses_old_chunks(run.trace, held_at),
+        "it resumed with a jump": held_at is not None and _first_step_after(run.trace, held_at) > GENTLE_STEP,
     }
     return [promise for promise, is_broken in broken.items() if is_broken]
+
+
+def _first_step_after(trace: Trace, held_at: float) -> float:
+    votes_from = trace.requests[trace.requests[:, ARRIVED] > held_at + HALF_TICK_S, FIRST_VOTE]
+    if not len(votes_from):
+        return 0.0
+    first = np.searchsorted(trace.times, votes_from[0] - HALF_TICK_S)
+    return float(np.ptp(trace.commands[first - 1 : first + 1], axis=0).max())
 
 
 def _uses_old_chunks(trace: Trace, held_at: float) -> bool:
@@ -70,7 +81,7 @@ def _uses_old_chunks(trace: Trace, held_at: float) -> bool:
         return True
     resumed_at, names = trace.requests[later[0], FIRST_VOTE], trace.action_names.tolist()
     holding = (trace.times > held_at + PREVIEW_ROWS / COMMAND_HZ) & (trace.times < resumed_at - HALF_TICK_S)
-    still, is_wheel = trace.commands[holding], np.char.endswith(trace.action_names, ".velocity")
+    still, is_wheel = trace.commands[holding], velocity_columns(tuple(names))
     if len(still) and (np.ptp(still, axis=0).max() > 1e-3 or still[:, is_wheel].any()):
         return True
     column = names.index(f"{CLOCK_JOINT}.position")
