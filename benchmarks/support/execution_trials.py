@@ -33,6 +33,7 @@ class Cell:
     reactions: int = 0
     decay: float | None = None
     delay_rule: Any = "quantile"
+    fade_rows: int | None = None
     jpeg_quality: int | None = None
 
 
@@ -60,7 +61,9 @@ class Trials:
 
     def run(self, place: int) -> Any:
         cell, seed, is_reaction = self._work[place]
-        settings = Settings(strategy_named(cell.strategy, cell.decay), cell.delay_rule)
+        strategy = strategy_named(cell.strategy, cell.decay)
+        strategy = strategy if cell.fade_rows is None else replace(strategy, fade_rows=cell.fade_rows)
+        settings = Settings(strategy, cell.delay_rule)
         stage = MovingStage(load_profile(), Conditions("fold", cell.round_trip_ms / 1000, settings, jitter=JITTER))
         policy = demo_policy()
         contract = policy.contract.model_copy(

@@ -200,7 +200,7 @@ class Executor:
         self._give_up_at = since + self._resume_within_s
 
     def _stand_at(self, now: float, action: Array) -> None:
-        self._timeline = Timeline(self._is_velocity, self._tick_at(now), action, self._strategy.weigh)
+        self._timeline = Timeline(self._is_velocity, self._tick_at(now), action, self._strategy)
 
     def _leave_for(self, phase: Phase, now: float, cause: str, kind: str = "hold") -> None:
         if self.phase in (Phase.STARTING, Phase.RUNNING) or kind != "hold":

@@ -1,4 +1,4 @@
-"""How chunks are executed. `docs/runtime.md` says how the defaults were chosen."""
+"""How chunks are executed. `docs/results.md` says how the defaults were chosen."""
 
 from dataclasses import dataclass
 from typing import get_args

@@ -1,7 +1,6 @@
 """Which action belongs to which tick: frozen rows behind, and the votes of overlapping chunks ahead."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from x2w_proto.arrays import Array, Flags
 from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ
+from x2w_runtime.strategies import Strategy
 
 KEPT_ROWS = 4 * COMMAND_HZ
 
@@ -17,17 +17,25 @@ KEPT_ROWS = 4 * COMMAND_HZ
 class Vote:
     first_tick: int
     chunk: Array
+    since_tick: int
+    """The first that was open when it arrived."""
 
     @property
     def end_tick(self) -> int:
         return self.first_tick + len(self.chunk)
 
 
+def _eased(row: int, rows: int) -> float:
+    """Rises smoothly from just above 0 at the first of `rows`, to 1 after the last."""
+    progress = min((row + 1) / (rows + 1), 1.0)
+    return progress**2 * (3 - 2 * progress)
+
+
 class Timeline:
     """A row is frozen when it is first asked for, and never changes after that. With no votes, a row stands still."""
 
-    def __init__(self, is_velocity: Flags, tick: int, action: Array, weigh: Callable[[Array], Array]) -> None:
-        self._is_velocity, self._weigh = is_velocity, weigh
+    def __init__(self, is_velocity: Flags, tick: int, action: Array, strategy: Strategy) -> None:
+        self._is_velocity, self._strategy = is_velocity, strategy
         self._ramp_from = self._standing_still(action)
         self._frozen = deque([self._ramp_from] * KEPT_ROWS, maxlen=KEPT_ROWS)
         self._votes: list[Vote] = []
@@ -43,7 +51,7 @@ class Timeline:
     def add(self, first_tick: int, chunk: Array, *, alone: bool = False) -> None:
         """`alone` drops the older votes."""
         older = [] if alone else [vote for vote in self._votes if vote.end_tick > self.open_tick]
-        self._votes = [*older, Vote(first_tick, chunk)]
+        self._votes = [*older, Vote(first_tick, chunk, self.open_tick)]
 
     def ramp_in(self, rows: int) -> None:
         """Over the next open rows, pass smoothly from standing still to the votes."""
@@ -73,12 +81,13 @@ class Timeline:
             return self._standing_still(self._frozen[-1])
         rows = np.array([vote.chunk[tick - vote.first_tick] for vote in votes], dtype=float)
         ages_s = np.array([tick - vote.first_tick for vote in votes]) / COMMAND_HZ
-        weights = self._weigh(ages_s)
+        weights = self._strategy.weigh(ages_s) * [
+            _eased(tick - vote.since_tick, self._strategy.fade_rows) for vote in votes
+        ]
         if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
             raise InputError(f"a strategy's weights must be finite, not negative and not all zero, but are {weights}.")
         row = np.average(rows, axis=0, weights=weights)
         if tick in self._ramp:
-            progress = (tick - self._ramp.start + 1) / (len(self._ramp) + 1)
-            row = self._ramp_from + (row - self._ramp_from) * progress**2 * (3 - 2 * progress)
+            row = self._ramp_from + (row - self._ramp_from) * _eased(tick - self._ramp.start, len(self._ramp))
         # Rounded as the wire rounds, so that the prefix is exactly what the controller gets.
         return row.astype(np.float32).astype(float)

@@ -4,7 +4,7 @@ import pytest
 from x2w_runtime.delay import DelayEstimate
 from x2w_runtime.observation import MeasurementHistory
 from x2w_runtime.report import wilson_interval
-from x2w_runtime.strategies import STRATEGIES, ensemble
+from x2w_runtime.strategies import STRATEGIES, Strategy, ensemble
 from x2w_runtime.timeline import Timeline
 
 IS_VELOCITY = np.array([False, True])
@@ -22,15 +22,23 @@ def test_one_decay_spans_acts_rule_to_the_newest_alone():
 
 
 def test_blend_is_three_tenths_old_and_seven_tenths_new_at_each_arrival():
-    timeline, expected = Timeline(IS_VELOCITY, 0, np.zeros(2), STRATEGIES["blend"].weigh), None
+    timeline, expected = Timeline(IS_VELOCITY, 0, np.zeros(2), STRATEGIES["blend"]), None
     for value in (1.0, 5.0, 2.0, 7.0):
         timeline.add(0, np.full((50, 2), value))
         expected = value if expected is None else 0.3 * expected + 0.7 * value
     assert timeline.rows(0, 1)[0, 0] == pytest.approx(expected)
 
 
+def test_new_chunk_fades_in():
+    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), ensemble(0.0, fade_rows=3))
+    timeline.add(0, np.zeros((50, 2)))
+    timeline.rows(0, 10)
+    timeline.add(5, np.full((50, 2), 2.0))
+    assert timeline.rows(9, 15)[:, 0] == pytest.approx([0, 0.27, 0.667, 0.915, 1, 1], abs=1e-3)
+
+
 def test_ramp_leads_smoothly_from_standstill_to_the_plan():
-    timeline = Timeline(IS_VELOCITY, 0, np.array([2.0, 9.0]), np.ones_like)
+    timeline = Timeline(IS_VELOCITY, 0, np.array([2.0, 9.0]), Strategy(np.ones_like))
     timeline.add(0, np.full((50, 2), 3.0))
     timeline.ramp_in(9)
     rows = timeline.rows(-1, 11)
@@ -39,7 +47,7 @@ def test_ramp_leads_smoothly_from_standstill_to_the_plan():
 
 
 def test_overlapping_chunks_are_averaged_only_on_open_rows_and_an_exact_zero_votes():
-    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), np.ones_like)
+    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), Strategy(np.ones_like))
     timeline.add(0, np.full((50, 2), 4.0))
     timeline.rows(0, 5)
     timeline.add(3, np.zeros((50, 2)))
@@ -47,7 +55,7 @@ def test_overlapping_chunks_are_averaged_only_on_open_rows_and_an_exact_zero_vot
 
 
 def test_past_the_plan_joints_keep_their_targets_and_wheels_stop():
-    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), np.ones_like)
+    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), Strategy(np.ones_like))
     timeline.add(0, np.array([[1.0, 5.0], [2.0, 5.0]]))
     assert timeline.rows(0, 4).tolist() == [[1, 5], [2, 5], [2, 0], [2, 0]]
 
