@@ -102,12 +102,16 @@ def measure(quick: bool) -> dict[str, Any]:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     apart = hands_to(profile, (0.6, 0.25, 1.1), (0.5, -0.4, 0.9))
     crossed = hands_to(profile, (0.5, -0.15, 1.0), (0.5, 0.15, 1.0))
+
+    def rounds(case: Case) -> int:
+        return 1 if quick else 7 if case.name in ("far", "near") else 2
+
     with tempfile.TemporaryDirectory() as name:
         folder, many = Path(name), with_ten_times_the_pairs(profile)
         cases = [Case("far", profile, apart), Case("near", profile, crossed)]
         cases += [Case("far, ten times the pairs", many, apart), Case("near, ten times the pairs", many, crossed)]
         cases += [tentacles(joints, folder) for joints in (7, 21, 50)]
-        results = {case.name: compare(case, python, folder, 1 if quick else 5) for case in cases}
+        results = {case.name: compare(case, python, folder, rounds(case)) for case in cases}
 
     def least_ratio(peer: str, ours: str) -> float:
         return min(results[case][peer]["median_us"] / results[case][ours]["median_us"] for case in ("far", "near"))

@@ -45,7 +45,7 @@ def plot(rows: list[dict[str, Any]]) -> None:
 
 
 def measure(quick: bool) -> dict[str, Any]:
-    episodes, many, reactions = (2, 2, 1) if quick else (25, 100, 8)
+    episodes, many, reactions = (2, 2, 1) if quick else (20, 100, 6)
     # The ratios rest on the reactions at 100 ms, and five points can be told apart only on many episodes.
     cells = [
         Cell(name, ms, episodes, reactions * (3 if ms == 100 else 1)) for ms in ROUND_TRIPS_MS for name in STRATEGIES

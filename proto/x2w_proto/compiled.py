@@ -28,7 +28,7 @@ def compiled(function: Function) -> Function:
     old limit. The cache's file name comes from the function's, which therefore gets a digest of those sources.
     """
     function.__qualname__ += "_" + _source_digest(Path(inspect.getfile(function)).parent)
-    return njit(cache=True, error_model="numpy", _nrt=False)(function)
+    return njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)(function)
 
 
 def bound(function: Callable[..., Result], *arguments: object, later: tuple[object, ...] = ()) -> Callable[..., Result]:

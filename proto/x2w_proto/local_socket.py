@@ -9,6 +9,7 @@ from pathlib import Path
 
 from x2w_proto.arrays import Array
 from x2w_proto.errors import InputError, X2WError
+from x2w_proto.readiness import readiness
 from x2w_proto.run_folder import Endpoint
 
 VERSION = 1
@@ -22,12 +23,12 @@ class Peer:
 
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
-        self._socket = connection
+        self._socket, self._has_news = connection, readiness(connection)
         self.connected = True
 
     def send(self, buffer: Array) -> None:
         try:
-            self._socket.send(buffer.data)
+            self._socket.send(buffer)
         except BlockingIOError:
             pass
         except OSError:
@@ -35,8 +36,10 @@ class Peer:
 
     def receive(self, buffer: Array) -> bool:
         """Overwrite `buffer` with the oldest waiting message, if there is one."""
+        if not self._has_news():
+            return False
         try:
-            size = self._socket.recv_into(buffer.data)
+            size = self._socket.recv_into(buffer)
         except BlockingIOError:
             return False
         except OSError:
@@ -105,12 +108,15 @@ class Listener:
             raise InputError(f"cannot listen on {self._path}: {error}. Choose another --run-dir.") from error
         self._socket.listen()
         self._socket.setblocking(False)
+        self._has_caller = readiness(self._socket)
 
     def admit(self) -> None:
         """Forget a peer that has left, and greet or turn away one that waits."""
         if self.peer and not self.peer.connected:
             self.peer.close()
             self.peer = None
+        if not self._has_caller():
+            return
         try:
             connection, _ = self._socket.accept()
         except BlockingIOError:

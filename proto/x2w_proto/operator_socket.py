@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from x2w_proto.errors import X2WError
 from x2w_proto.modes import Request
+from x2w_proto.readiness import readiness
 from x2w_proto.run_folder import OPERATOR
 
 ANSWER_TIMEOUT_S = 2.0
@@ -45,9 +46,11 @@ class OperatorSocket:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._socket.bind(str(self._path))
         self._path.chmod(0o600)
-        self._sender = None
+        self._sender, self._has_news = None, readiness(self._socket)
 
     def receive(self) -> Request | None:
+        if not self._has_news():
+            return None
         try:
             datagram, self._sender = self._socket.recvfrom(MAX_BYTES)
         except BlockingIOError:

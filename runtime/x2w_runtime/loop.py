@@ -28,6 +28,7 @@ def run_ticks(
         closing(connect(run_dir, CONTROLLER, profile.signature)) as controller,
         closing(SimulatorCameras(profile, run_dir)) as cameras,
     ):
+        link.forget()
         meter.begin_episode()
         metronome = Metronome(COMMAND_HZ)
         try:

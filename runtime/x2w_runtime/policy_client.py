@@ -59,7 +59,7 @@ class PolicyClient:
             raise InputError("give the address of at least one policy server.")
         self._servers, self._check = deque(map(Server, servers)), check
         self._connections = 0
-        self._queries: queue.SimpleQueue[Query | None] = queue.SimpleQueue()
+        self._queries: queue.SimpleQueue[tuple[Query, deque[Reply]] | None] = queue.SimpleQueue()
         self._replies: deque[Reply] = deque()
         self._closed = False
         self._drop("")
@@ -77,10 +77,14 @@ class PolicyClient:
         return self._servers[0].address
 
     def send(self, query: Query) -> None:
-        self._queries.put(query)
+        self._queries.put((query, self._replies))
 
     def poll(self, now: float) -> Reply | None:
         return self._replies.popleft() if self._replies else None
+
+    def forget(self) -> None:
+        """No reply to an earlier query will be given."""
+        self._replies = deque()
 
     def ask(self, query: Query) -> Reply:
         """What `send` has its thread do."""
@@ -126,12 +130,13 @@ class PolicyClient:
     def _work(self) -> None:
         while not self._closed:
             try:
-                query = self._queries.get(timeout=IDLE_CHECK_S if self.connected else POLL_S)
+                job = self._queries.get(timeout=IDLE_CHECK_S if self.connected else POLL_S)
             except queue.Empty:
-                query = None
-            if query:
-                self._replies.append(self.ask(query))
-            if not self._closed and not (query and self.connected):
+                job = None
+            if job:
+                query, replies = job
+                replies.append(self.ask(query))
+            if not self._closed and not (job and self.connected):
                 self._look_after_link()
 
     def _look_after_link(self) -> None:

@@ -1,5 +1,6 @@
 """The real-time shell around a scene: drives, cameras and the scene's verdict, each on its own socket."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -23,6 +24,9 @@ MAX_CATCH_UP_STEPS = 100
 
 def run_simulator(profile: Profile, seed: int, run_dir: Path, on_ready: Callable[[], None]) -> None:
     """Until a signal asks it to exit. Unlike the controller it makes up for late steps, since a world never pauses."""
+    # The controller takes the last core. Real drives and cameras would not evict its caches, so neither does this.
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[:-1] or cores)
     scene = FoldScene(profile, draw_setup(profile, seed))
     command = DriveCommand(profile.drive_count)
     with (

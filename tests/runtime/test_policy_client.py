@@ -92,6 +92,14 @@ def test_link_comes_back_by_itself_with_no_backlog(keep, fault):
     assert len(server.requests) <= 3
 
 
+def test_reply_to_an_earlier_episode_is_forgotten(keep):
+    client = keep(PolicyClient([keep(Server()).address]))
+    client.send(new_query())
+    client.forget()
+    client.send(query := new_query())
+    assert wait_for(lambda: client.poll(0)).query is query
+
+
 def test_sending_does_not_wait_for_the_images_to_be_prepared(keep, monkeypatch):
     client, may_finish, prepare = (
         keep(PolicyClient([keep(Server()).address])),

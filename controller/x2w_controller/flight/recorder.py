@@ -8,15 +8,36 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from x2w_controller.controller import Controller
-from x2w_controller.flight.columns import SCALARS, tick_parts
+from x2w_controller.flight.columns import LIMIT, MODE, REQUEST, SCALARS, TIME, tick_parts
 from x2w_controller.flight.ring import SECONDS, Ring
 from x2w_hw.profile import Profile
+from x2w_proto.arrays import Array
+from x2w_proto.compiled import bound, compiled
 from x2w_proto.errors import InputError
 from x2w_proto.modes import Cause, Mode, Request
 from x2w_proto.rates import CONTROL_HZ
+
+
+@compiled
+def _write_row(
+    ticks: Array,
+    written: Array,
+    measured: Array,
+    targets: Array,
+    command: Array,
+    now: float,
+    request: int,
+    mode: int,
+    limit: int,
+) -> None:
+    row, column = ticks[int(written[0]) % len(ticks)], SCALARS
+    row[TIME], row[REQUEST], row[MODE], row[LIMIT] = now, request, mode, limit
+    for part in (measured, targets, command):
+        for index in range(len(part)):
+            row[column + index] = part[index]
+        column += len(part)
+    written[0] += 1
 
 
 class FlightRecorder:
@@ -28,13 +49,13 @@ class FlightRecorder:
         except OSError as error:
             raise InputError(f"cannot make {folder}: {error.strerror}. Choose another --flight-dir.") from error
         self._controller, self._cause, self._ticks = controller, controller.states.cause, 0
-        self._scalars = np.zeros(SCALARS)
-        self._parts = (self._scalars, *tick_parts(controller))
-        widths = sum(map(len, self._parts)), len(controller.snapshot())
+        parts = tick_parts(controller)
+        widths = SCALARS + sum(map(len, parts)), len(controller.snapshot())
         memory = os.memfd_create("x2w-flight")
         self._ring = Ring(memory, *widths)
         self._ring.ticks[:] = 0.0  # the first write to a shared page faults, even once it is locked
         self._ring.snapshots[:] = controller.snapshot()
+        self._write_row = bound(_write_row, self._ring.ticks, self._ring.written, *parts, later=(0.0, 0, 0, 0))
         self._scribe = subprocess.Popen(
             [sys.executable, "-P", "-m", "x2w_controller.flight.scribe", folder, *map(str, (memory, *widths))],
             stdin=subprocess.PIPE,
@@ -54,14 +75,12 @@ class FlightRecorder:
 
     def record(self, now: float, request: Request) -> None:
         """After each step."""
-        controller, ring = self._controller, self._ring
+        controller = self._controller
         states = controller.states
-        self._scalars[:] = now, request, states.mode, controller.motion.limit
-        np.concatenate(self._parts, out=ring.ticks[self._ticks % len(ring.ticks)])
         self._ticks += 1
         if self._ticks % CONTROL_HZ == 0:
-            ring.snapshots[self._ticks // CONTROL_HZ % SECONDS] = controller.snapshot()
-        ring.written[0] = self._ticks
+            self._ring.snapshots[self._ticks // CONTROL_HZ % SECONDS] = controller.snapshot()
+        self._write_row(now, request, states.mode, controller.motion.limit)
         if states.cause is not self._cause:
             self._cause = states.cause
             if states.mode is Mode.STOPPED or states.cause in (Cause.NO_COMMAND, Cause.PARK_BLOCKED):

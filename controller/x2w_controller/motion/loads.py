@@ -32,7 +32,7 @@ REST_MARGIN = 0.14
 ALLOWANCE = 0.06
 APPROACH_SHARE = 0.3
 """Of what is left above the rest margin, which one tick may use."""
-GENTLE = 0.05
+GENTLE, GRIPPER_GENTLE = 0.05, 0.25
 """Far from every limit, a group that brakes with less than this share of its accelerations is not sampled."""
 SAMPLE_TICKS, SAMPLES_PER_GROUP = 50, 7
 ROUNDING = 1e-9
@@ -127,7 +127,7 @@ def _add_tick(ticks: Array, count: int, tick: float) -> int:
 def sample_stop(loads: Loads, drives: Table, plan: Array, closely: bool) -> int:
     """Write the samples and count them: the plan's start, its end, and the corners of each group's acceleration.
 
-    Between corners a load changes only with pose and speed, which matters `closely` to a limit, or at speed.
+    Along a plateau a load changes only with pose and speed, which matters `closely` to a limit, or at speed.
     """
     ticks, count, end = loads.ticks, 2, 0.0
     for index in range(len(drives)):
@@ -136,19 +136,19 @@ def sample_stop(loads: Loads, drives: Table, plan: Array, closely: bool) -> int:
     done = 0  # a bit for each group
     for index in range(len(drives) if len(loads.table) else 0):
         drive, hold = drives[index], plan[HOLD, index]
-        gentle = (ROUNDING if closely and not drive.is_gripper else GENTLE) * drive.max_acceleration
-        if abs(plan[PLATEAU, index]) < gentle or done >> drive.group & 1:
+        gentle = GRIPPER_GENTLE if drive.is_gripper else ROUNDING if closely else GENTLE
+        if abs(plan[PLATEAU, index]) < gentle * drive.max_acceleration or done >> drive.group & 1:
             continue
         done |= 1 << drive.group
         count = _add_tick(ticks, count, drive.ramp)
-        if drive.is_gripper:  # too light to matter to anything but its own torque
-            continue
         is_fast = hold > 3 * SAMPLE_TICKS
-        steps = min(math.ceil(hold / SAMPLE_TICKS), SAMPLES_PER_GROUP - 3 if closely or is_fast else 1)
+        if drive.is_gripper or not (closely or is_fast):  # a gripper is too light to matter but to its own torque
+            continue
+        steps = min(math.ceil(hold / SAMPLE_TICKS), SAMPLES_PER_GROUP - 3)
         for step in range(1, steps + 1):
             count = _add_tick(ticks, count, drive.ramp + hold * step / steps)
         count = _add_tick(ticks, count, ticks_to_rest(drive, hold))
-        if is_fast or (closely and hold > SAMPLE_TICKS):  # the velocity can bulge within the ramp
+        if hold > SAMPLE_TICKS:  # the velocity can bulge within the ramp
             count = _add_tick(ticks, count, drive.ramp / 2)
     count = count if len(loads.table) else 1
     for sample in range(count):

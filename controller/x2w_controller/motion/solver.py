@@ -24,8 +24,6 @@ class Packed(NamedTuple):
     lower: Array
     upper: Array
     """Of the variables, then of the rows."""
-    solution: Array
-    multipliers: Array
 
 
 @compiled
@@ -55,15 +53,16 @@ def _pack(problem: Problem, packed: Packed) -> tuple[int, int]:
 
 
 @compiled
-def _unpack(problem: Problem, packed: Packed, count: int) -> int:
+def _unpack(problem: Problem, packed: Packed, solution: Array, multipliers: Array) -> int:
+    count = len(solution)
     for column in range(count):
         variable = packed.variables[column]
         # The solver meets its bounds only to a tolerance.
-        problem.x[variable] = clamp(packed.solution[column], problem.least[variable], problem.most[variable])
+        problem.x[variable] = clamp(solution[column], problem.least[variable], problem.most[variable])
     label, strongest = NO_LIMIT, 0.0
     for row in range(problem.size.rows):
-        if abs(packed.multipliers[count + row]) > strongest:
-            label, strongest = problem.labels[row], abs(packed.multipliers[count + row])
+        if abs(multipliers[count + row]) > strongest:
+            label, strongest = problem.labels[row], abs(multipliers[count + row])
     return label
 
 
@@ -72,26 +71,27 @@ class Solver:
 
     def __init__(self, problem: Problem) -> None:
         most = len(problem.x)
-        lower, upper, multipliers = np.zeros((3, most + MAX_ROWS))
-        gradient, solution = np.zeros((2, most))
-        packed = Packed(np.zeros(most, int), gradient, np.zeros(most * MAX_ROWS), lower, upper, solution, multipliers)
-        self._packed = packed
-        self._identities = [np.eye(size) for size in range(most + 1)]
-        self._pack, self._unpack = bound(_pack, problem, packed), bound(_unpack, problem, packed, later=(0,))
+        (lower, upper), gradient, matrix = np.zeros((2, most + MAX_ROWS)), np.zeros(most), np.zeros(most * MAX_ROWS)
+        packed = Packed(np.zeros(most, int), gradient, matrix, lower, upper)
+        self._pack = bound(_pack, problem, packed)
+        self._unpack = bound(_unpack, problem, packed, later=(gradient, gradient))
+        identities = [np.eye(count) for count in range(most + 1)]
+        # Views for every size, made once: making them costs about as much as a solve.
+        self._arguments = {
+            (rows, count): (
+                identities[count],
+                gradient[:count],
+                matrix[: rows * count].reshape(rows, count),
+                upper[: count + rows],
+                lower[: count + rows],
+            )
+            for rows in range(MAX_ROWS + 1)
+            for count in range(most + 1)
+        }
 
     def solve(self) -> int | None:
         """Leave the solution in the problem's `x`, and name the row that bends it most. None if there is none."""
-        packed = self._packed
-        rows, count = self._pack()
-        solution, cost, outcome, details = daqp.solve(
-            self._identities[count],
-            packed.gradient[:count],
-            packed.matrix[: rows * count].reshape(rows, count),
-            packed.upper[: count + rows],
-            packed.lower[: count + rows],
-            iter_limit=MAX_ITERATIONS,
-        )
+        solution, cost, outcome, details = daqp.solve(*self._arguments[self._pack()], iter_limit=MAX_ITERATIONS)
         if outcome != OPTIMAL or not math.isfinite(cost):
             return None
-        packed.solution[:count], packed.multipliers[: count + rows] = solution, details["lam"]
-        return self._unpack(count)
+        return self._unpack(solution, details["lam"])
