@@ -33,6 +33,14 @@ class Trials:
         pass
 
 
+def without(limit: str, trials: Trials, seeds: range) -> dict[str, int]:
+    """Pairs of trials, until one has pressed that limit."""
+    for end in range(2, 11, 2):
+        if violations := sum(trials.run(seed, limit)[0][limit].violations for seed in seeds[end - 2 : end]):
+            break
+    return {"violations_without": violations, "ticks_without": end * TRIAL_TICKS}
+
+
 def measure(quick: bool) -> dict[str, Any]:
     seeds = TEST[: 10 if quick else 500]
     findings, running = zip(*run_seeds(Trials, seeds, len(os.sched_getaffinity(0))), strict=True)
@@ -42,10 +50,9 @@ def measure(quick: bool) -> dict[str, Any]:
         figures = limits[limit] = {
             "violations": sum(each[limit].violations for each in findings),
             "closest": min(each[limit].closest for each in findings),
-            "violations_without": sum(trials.run(seed, limit)[0][limit].violations for seed in seeds[:2]),
-        }
+        } | without(limit, trials, seeds)
         print(f"{limit:20}", figures, flush=True)
-    return {"ticks": len(seeds) * TRIAL_TICKS, "ticks_without": 2 * TRIAL_TICKS, "limits": limits}
+    return {"ticks": len(seeds) * TRIAL_TICKS, "limits": limits}
 
 
 if __name__ == "__main__":

@@ -122,8 +122,9 @@ SWITCHES: dict[str, Callable[[Profile], dict[str, object]]] = {
         "tasks": {name: task.model_copy(update={"keep_out": ()}) for name, task in profile.tasks.items()},
     },
     "tipping": _without_base_limit(tipping_margin=-HUGE),
-    "wheel velocity": _without_base_limit(max_wheel_velocity=100.0),
+    # A far higher one would lengthen the planned stops so much that the zones alone would keep the base slow.
+    "wheel velocity": _without_base_limit(max_wheel_velocity=15.0),
     "wheel acceleration": _without_base_limit(max_wheel_acceleration=200.0, max_wheel_jerk=HUGE),
     "wheel jerk": _without_base_limit(max_wheel_jerk=HUGE**2),
 }
-"""The controller has no switches. A limit is taken away by handing it a profile in which that limit is out of reach."""
+"""The controller has no switches. A limit is taken away by handing it a profile in which that limit is far higher."""
