@@ -43,10 +43,13 @@ class Server:
     def __init__(self, address: str) -> None:
         host, port = loopback_address(address, "--server")
         self.address = f"{host}:{port}"
-        self.channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
-        self.stub = policy_pb2_grpc.PolicyServiceStub(self.channel)
         self.probe: grpc.Future | None = None
         self.probe_at = 0.0
+        self.open()
+
+    def open(self) -> None:
+        self.channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
+        self.stub = policy_pb2_grpc.PolicyServiceStub(self.channel)
 
 
 class PolicyClient:
@@ -158,6 +161,10 @@ class PolicyClient:
                 grpc.StatusCode.DEADLINE_EXCEEDED: f"did not answer within {CHUNK_TIMEOUT_S:g} s",
             }.get(error.code(), f"failed: {error.details()}")
         problem = f"the policy server at {self.address} {problem}"
+        if isinstance(error, grpc.RpcError):
+            # The old connection may be stuck in a damaged frame, or behind a backlog.
+            self._servers[0].channel.close()
+            self._servers[0].open()
         self._servers.rotate(-1)
         self._drop(problem)
 
