@@ -82,7 +82,7 @@ def measure(quick: bool) -> dict[str, Any]:
     raised, lowered = pose(left_shoulder_pitch=-2.8, **arm), pose(left_shoulder_pitch=0.5, **arm)
     figures = {
         "fold": alteration(profile, 3 if quick else 20),
-        "elbow at half speed": stop(profile, home, pose(left_elbow=-1.55), (0, 0, 0), 0.15),
+        "bending an elbow": stop(profile, home, pose(left_elbow=-1.55), (0, 0, 0), 0.15),
         "straight arm at full speed": stop(profile, raised, lowered, (0, 0, 0), 0.5),
         "waist turning at full speed": stop(profile, pose(waist_yaw=-1.0), pose(waist_yaw=1.4), (0, 0, 0), 0.7),
         "base at full speed": stop(profile, home, home, (5, 0, 0), 1.5),
