@@ -28,7 +28,7 @@ class Peer:
 
     def send(self, buffer: Array) -> None:
         try:
-            self._socket.send(buffer)
+            self._socket.send(buffer.data)
         except BlockingIOError:
             pass
         except OSError:
@@ -39,7 +39,7 @@ class Peer:
         if not self._has_news():
             return False
         try:
-            size = self._socket.recv_into(buffer)
+            size = self._socket.recv_into(buffer.data)
         except BlockingIOError:
             return False
         except OSError:
