@@ -44,6 +44,10 @@ class Contract(BaseModel):
             raise ValueError(f"max_delay ({self.max_delay}) must be below horizon ({self.horizon})")
         return self
 
+    @property
+    def takes_prefix(self) -> bool:
+        return self.max_delay > 0
+
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]

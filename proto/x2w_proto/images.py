@@ -15,6 +15,8 @@ SMALL_IMAGE_PIXELS = 128 * 96
 """Up to this size a JPEG takes a few KB whatever its tables, so it keeps the standard ones."""
 STEP_AT_QUALITY_50 = 35
 """Gives a step of 7 at quality 90, which is as faithful as the standard tables at 95, in a fifth fewer bytes."""
+START_OF_SCAN, MAX_SCANS = b"\xff\xda", 16
+"""A progressive JPEG's scan can take ten bytes and a pass over the whole image. Encoders write about ten."""
 
 
 def require_frame(frame: object, camera_name: str) -> None:
@@ -46,6 +48,8 @@ def prepare_image(frame: Image, camera: CameraSpec, jpeg_quality: int) -> bytes:
 
 def decode_image(jpeg: bytes, camera: CameraSpec) -> Image:
     """The pixels of a prepared image. Its size is checked first, so that a huge one is never decoded."""
+    if jpeg.count(START_OF_SCAN) > MAX_SCANS:
+        raise ContractError(f'the image from "{camera.name}" has more than {MAX_SCANS} scans. Send a baseline JPEG.')
     try:
         height, width, _, _ = simplejpeg.decode_jpeg_header(jpeg)
         if (width, height) != (camera.width, camera.height):

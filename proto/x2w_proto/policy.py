@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from x2w_proto.arrays import Array
+from x2w_proto.arrays import Array, Image
 from x2w_proto.contract import Contract
 from x2w_proto.errors import ContractError
 
@@ -15,8 +15,8 @@ MAX_PROMPT_BYTES = 512
 class ChunkRequest:
     """All that a policy may know."""
 
-    images: Mapping[str, bytes]
-    """From `prepare_image`, by camera name."""
+    images: Mapping[str, Image]
+    """RGB, by camera name. The wire brings each to its size in the contract."""
     state: Array
     prompt: str
     prefix: Array

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from x2w_proto.arrays import Array
 from x2w_proto.contract import Contract
 from x2w_proto.errors import ContractError
+from x2w_proto.images import decode_image, prepare_image
 from x2w_proto.policy import ChunkRequest, require_prompt
 from x2w_proto.v1 import policy_pb2
 from x2w_proto.validation import describe
@@ -27,7 +28,10 @@ def read_contract(message: policy_pb2.Contract) -> Contract:
 def request_message(request: ChunkRequest, contract: Contract) -> policy_pb2.InferRequest:
     return policy_pb2.InferRequest(
         contract_digest=contract.digest,
-        images=request.images,
+        images={
+            camera.name: prepare_image(request.images[camera.name], camera, contract.jpeg_quality)
+            for camera in contract.cameras
+        },
         state=request.state.astype(FLOAT).tobytes(),
         prompt=request.prompt,
         prefix=request.prefix.astype(FLOAT).tobytes(),
@@ -42,11 +46,12 @@ def read_request(message: policy_pb2.InferRequest, contract: Contract) -> ChunkR
     require_prompt(message.prompt)
     state = _read_rows(message.state, "state", len(contract.state_names), 1, 1)
     prefix = _read_rows(message.prefix, "prefix", len(contract.action_names), 0, contract.max_delay)
-    return ChunkRequest(dict(message.images), state[0], message.prompt, prefix, message.noise_seed)
+    images = {camera.name: decode_image(message.images[camera.name], camera) for camera in contract.cameras}
+    return ChunkRequest(images, state[0], message.prompt, prefix, message.noise_seed)
 
 
-def reply_message(chunk: Array, server_ms: float = 0.0) -> policy_pb2.InferReply:
-    return policy_pb2.InferReply(chunk=chunk.astype(FLOAT).tobytes(), server_ms=server_ms)
+def reply_message(chunk: Array, server_ms: float = 0.0, checkpoint: str = "") -> policy_pb2.InferReply:
+    return policy_pb2.InferReply(chunk=chunk.astype(FLOAT).tobytes(), server_ms=server_ms, checkpoint=checkpoint)
 
 
 def read_reply(message: policy_pb2.InferReply, contract: Contract) -> Array:

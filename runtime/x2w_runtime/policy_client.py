@@ -95,7 +95,7 @@ class PolicyClient:
         try:
             if not self.connected or not query.fits(contract):
                 return Reply(query, time.monotonic(), None, self.problem or "the policy changed")
-            message = wire.request_message(query.request(contract), contract)
+            message = wire.request_message(query.request, contract)
             prepared_at = time.monotonic()
             answer = self._servers[0].stub.Infer(message, timeout=CHUNK_TIMEOUT_S)
             chunk = wire.read_reply(answer, contract)

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from x2w_proto.arrays import Array, Image
 from x2w_proto.contract import Contract
-from x2w_proto.images import prepare_image
 from x2w_proto.policy import ChunkRequest
 
 CHUNK_TIMEOUT_S = 1.0
@@ -33,12 +32,9 @@ class Query:
         """It may not, if it was made for the policy before a reconnection."""
         return len(self.prefix) <= contract.max_delay and all(each.name in self.images for each in contract.cameras)
 
-    def request(self, contract: Contract) -> ChunkRequest:
-        images = {
-            camera.name: prepare_image(self.images[camera.name], camera, contract.jpeg_quality)
-            for camera in contract.cameras
-        }
-        return ChunkRequest(images, self.state, self.prompt, self.prefix, self.noise_seed)
+    @property
+    def request(self) -> ChunkRequest:
+        return ChunkRequest(self.images, self.state, self.prompt, self.prefix, self.noise_seed)
 
 
 @dataclass(frozen=True)
@@ -50,9 +46,10 @@ class Reply:
     """Why there is no chunk."""
     request_bytes: int = 0
     source: str = ""
-    """Changes with each reconnection."""
+    """Changes with each reconnection and each checkpoint."""
     prepared_at: float = 0.0
     server_s: float = 0.0
+    checkpoint: str = ""
 
     @property
     def round_trip_s(self) -> float:

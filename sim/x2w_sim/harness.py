@@ -30,7 +30,7 @@ def over_the_wire(policy: Policy) -> Planner:
     """The policy gets what a server would: prepared images, the state, the prompt and the prefix."""
 
     def plan(query: Query) -> Array:
-        message = wire.request_message(query.request(policy.contract), policy.contract)
+        message = wire.request_message(query.request, policy.contract)
         return policy.infer(wire.read_request(message, policy.contract))
 
     return plan

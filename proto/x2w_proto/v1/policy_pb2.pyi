@@ -64,9 +64,11 @@ class InferRequest(_message.Message):
     def __init__(self, contract_digest: _Optional[str] = ..., images: _Optional[_Mapping[str, bytes]] = ..., state: _Optional[bytes] = ..., prompt: _Optional[str] = ..., prefix: _Optional[bytes] = ..., noise_seed: _Optional[int] = ...) -> None: ...
 
 class InferReply(_message.Message):
-    __slots__ = ("chunk", "server_ms")
+    __slots__ = ("chunk", "server_ms", "checkpoint")
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     SERVER_MS_FIELD_NUMBER: _ClassVar[int]
+    CHECKPOINT_FIELD_NUMBER: _ClassVar[int]
     chunk: bytes
     server_ms: float
-    def __init__(self, chunk: _Optional[bytes] = ..., server_ms: _Optional[float] = ...) -> None: ...
+    checkpoint: str
+    def __init__(self, chunk: _Optional[bytes] = ..., server_ms: _Optional[float] = ..., checkpoint: _Optional[str] = ...) -> None: ...
