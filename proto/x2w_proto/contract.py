@@ -37,11 +37,18 @@ class Contract(BaseModel):
     rate_hz: Annotated[int, Field(gt=0)] = 30
     max_delay: Annotated[int, Field(ge=0)] = 18
     jpeg_quality: Annotated[int, Field(ge=1, le=100)] = 90
+    held_actions: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _leaves_open_rows(self) -> Self:
         if self.max_delay >= self.horizon:
             raise ValueError(f"max_delay ({self.max_delay}) must be below horizon ({self.horizon})")
+        return self
+
+    @model_validator(mode="after")
+    def _holds_its_own_actions(self) -> Self:
+        if unknown := [name for name in self.held_actions if name not in self.action_names]:
+            raise ValueError(f'held_actions names "{unknown[0]}", which is not among action_names')
         return self
 
     @property
@@ -50,7 +57,9 @@ class Contract(BaseModel):
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        # A robot that doesn't know `held_actions` gets another digest, and is refused, only if there are some.
+        fields = self.model_dump_json(exclude=None if self.held_actions else {"held_actions"})
+        return hashlib.sha256(fields.encode()).hexdigest()[:16]
 
     def require_robot(
         self, robot: str, layout: Layout, cameras: Sequence[str], rate_hz: int, *, policy: str, profile: str

@@ -137,7 +137,8 @@ class Executor:
         played_rows, voter = self._strategy.played_rows, (reply.source, query.prompt)
         # If the robot stood still meanwhile, no row of this chunk is out of date.
         first_tick = query.tick if self.phase is Phase.RUNNING and not played_rows else timeline.open_tick
-        timeline.add(first_tick, chunk[:played_rows], alone=voter != self._voter)
+        is_held = np.isin(self.contract.action_names, self.contract.held_actions)
+        timeline.add(first_tick, chunk[:played_rows], is_held, alone=voter != self._voter)
         self._chunk_at = timeline.plan_end / self.rate_hz if played_rows else reply.arrived_at
         self._voter, self.cause = voter, ""
         if self.phase is not Phase.RUNNING:
@@ -216,7 +217,7 @@ class Executor:
         captured_at = min((frames[name].captured_at for name in names), default=now)
         tick = min(round(captured_at * self.rate_hz), self.tick)
         was_degraded, self.delay_rows = self.degraded, 0
-        if running and self._strategy.sends_prefix:
+        if running and self._strategy.sends_prefix and contract.takes_prefix:
             self.delay_rows = self.tick - tick + self._delay.ticks(self.rate_hz) + PREVIEW_ROWS
         if self.degraded and not was_degraded:
             self.events.append(Event(self.seconds(now), "degraded", self.degraded))

@@ -69,7 +69,8 @@ def test_new_prompt_replaces_the_old_votes_without_a_pause(robot):
     bench.answer = lambda query: bench.ramp(query) + np.eye(25)[1] * (query.prompt == "other")
     bench.run(1).runtime.executor.prompt = "other"
     executed = bench.run(1).executed[-40:]
-    assert set(executed[:, 1]) == {0, 1}
+    assert executed[[0, -1], 1].tolist() == [0, 1]
+    assert 0 <= np.diff(executed[:, 1]).min() <= np.diff(executed[:, 1]).max() < 0.15
     assert set(np.diff(executed[:, 0])) == {1}
 
 

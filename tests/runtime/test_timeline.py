@@ -37,6 +37,49 @@ def test_new_chunk_fades_in():
     assert timeline.rows(9, 15)[:, 0] == pytest.approx([0, 0.27, 0.667, 0.915, 1, 1], abs=1e-3)
 
 
+def moving_timeline(strategy):
+    """At tick 10 of a plan that moves a joint by 0.01 a row and turns a wheel."""
+    timeline = Timeline(IS_VELOCITY, 0, np.zeros(2), strategy)
+    timeline.add(0, np.column_stack([0.01 * np.arange(50), np.ones(50)]))
+    timeline.rows(0, 10)
+    return timeline
+
+
+def test_policy_that_disagrees_takes_over_by_a_cross_fade_which_its_next_chunk_does_not_cut_short():
+    timeline = moving_timeline(STRATEGIES["ensemble"])
+    timeline.add(7, np.full((50, 2), -1.0), alone=True)
+    timeline.rows(10, 13)
+    timeline.add(10, np.full((50, 2), -1.0))
+    rows = timeline.rows(9, 25)
+    assert rows[0] == pytest.approx([0.09, 1])
+    assert (np.abs(np.diff(rows, axis=0)).max(axis=0) < [0.17, 0.3]).all()
+    assert (rows[10:] == -1).all()
+
+
+def test_policy_that_agrees_takes_over_without_slowing_the_robot():
+    timeline = moving_timeline(STRATEGIES["ensemble"])
+    timeline.add(7, np.column_stack([0.01 * np.arange(7, 57), np.ones(50)]), alone=True)
+    assert timeline.rows(9, 25)[:, 0] == pytest.approx(0.01 * np.arange(9, 25))
+
+
+def test_second_handover_fades_from_the_middle_of_the_first():
+    timeline = moving_timeline(STRATEGIES["ensemble"])
+    timeline.add(7, np.full((50, 2), -1.0), alone=True)
+    timeline.rows(10, 13)
+    timeline.add(10, np.full((50, 2), 0.1), alone=True)
+    assert np.abs(np.diff(timeline.rows(9, 30)[:, 0])).max() < 0.2
+
+
+def test_stop_ends_a_handover_and_a_strategy_without_a_fade_has_none():
+    timeline = moving_timeline(STRATEGIES["ensemble"])
+    timeline.add(7, np.full((50, 2), -1.0), alone=True)
+    timeline.drop_plan(10)
+    assert timeline.rows(10, 20) == pytest.approx(np.tile([0.09, 0], (10, 1)))
+    timeline = moving_timeline(STRATEGIES["newest"])
+    timeline.add(7, np.full((50, 2), -1.0), alone=True)
+    assert (timeline.rows(10, 11) == -1).all()
+
+
 def test_ramp_leads_smoothly_from_standstill_to_the_plan():
     timeline = Timeline(IS_VELOCITY, 0, np.array([2.0, 9.0]), Strategy(np.ones_like))
     timeline.add(0, np.full((50, 2), 3.0))

@@ -21,7 +21,7 @@ class Camera(_message.Message):
     def __init__(self, name: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ...) -> None: ...
 
 class Contract(_message.Message):
-    __slots__ = ("robot", "state_names", "action_names", "cameras", "horizon", "rate_hz", "max_delay", "jpeg_quality")
+    __slots__ = ("robot", "state_names", "action_names", "cameras", "horizon", "rate_hz", "max_delay", "jpeg_quality", "held_actions")
     ROBOT_FIELD_NUMBER: _ClassVar[int]
     STATE_NAMES_FIELD_NUMBER: _ClassVar[int]
     ACTION_NAMES_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class Contract(_message.Message):
     RATE_HZ_FIELD_NUMBER: _ClassVar[int]
     MAX_DELAY_FIELD_NUMBER: _ClassVar[int]
     JPEG_QUALITY_FIELD_NUMBER: _ClassVar[int]
+    HELD_ACTIONS_FIELD_NUMBER: _ClassVar[int]
     robot: str
     state_names: _containers.RepeatedScalarFieldContainer[str]
     action_names: _containers.RepeatedScalarFieldContainer[str]
@@ -38,7 +39,8 @@ class Contract(_message.Message):
     rate_hz: int
     max_delay: int
     jpeg_quality: int
-    def __init__(self, robot: _Optional[str] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ..., horizon: _Optional[int] = ..., rate_hz: _Optional[int] = ..., max_delay: _Optional[int] = ..., jpeg_quality: _Optional[int] = ...) -> None: ...
+    held_actions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, robot: _Optional[str] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ..., horizon: _Optional[int] = ..., rate_hz: _Optional[int] = ..., max_delay: _Optional[int] = ..., jpeg_quality: _Optional[int] = ..., held_actions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InferRequest(_message.Message):
     __slots__ = ("contract_digest", "images", "state", "prompt", "prefix", "noise_seed")
