@@ -1,0 +1,1 @@
+"""Policies that are not XR-2, behind the same `Policy` protocol."""

@@ -1,0 +1,168 @@
+"""The mapping file: a robot's cameras and values under another policy's names. See `docs/other-policies.md`."""
+
+import difflib
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from x2w_proto.contract import MAX_HORIZON, CameraSpec, Contract
+from x2w_proto.errors import InputError
+from x2w_proto.layout import Layout
+from x2w_proto.rates import COMMAND_HZ, POLICY_HZ, PREVIEW_ROWS
+from x2w_proto.toml_file import read_toml
+from x2w_proto.validation import describe
+
+FORMAT_VERSION = 1
+IGNORED = "-"
+MIN_ROWS = 2 * COMMAND_HZ // POLICY_HZ + PREVIEW_ROWS + 1
+"""A chunk must outlast its own round trip and the next one, the preview, and the age of its observation."""
+
+Name = Annotated[str, Field(min_length=1)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+
+
+def _as_path(key: Any) -> Any:
+    return [key] if isinstance(key, str) else key
+
+
+Key = Annotated[tuple[Name, ...], BeforeValidator(_as_path), Field(min_length=1)]
+"""The way through nested dictionaries. Dots and slashes mean nothing, because flat keys have them too."""
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Robot(Section):
+    name: Name
+    joints: Annotated[tuple[Name, ...], Field(min_length=1)]
+    hands: tuple[Name, ...] = ()
+    wheels: tuple[Name, ...] = ()
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.joints, self.hands, self.wheels)
+
+
+class Camera(CameraSpec):
+    key: Key
+    layout: Literal["HWC", "CHW"] = "HWC"
+
+
+class State(Section):
+    key: Key
+    values: Annotated[tuple[Name | Number, ...], Field(min_length=1)]
+    """A number stands for a value that this robot lacks. It is in the policy's units."""
+
+
+class Unit(Section):
+    """The policy's value = scale × the robot's + offset."""
+
+    values: tuple[Name, ...]
+    scale: Number = 1.0
+    offset: Number = 0.0
+
+
+class PolicyMapping(Section):
+    format_version: Literal[1]
+    rate_hz: Annotated[Number, Field(ge=1, le=1000)]
+    horizon: Annotated[int, Field(strict=True, gt=0, le=MAX_HORIZON)]
+    prompt_key: Key = ("prompt",)
+    cameras: tuple[Camera, ...] = ()
+    states: tuple[State, ...] = ()
+    actions: tuple[Name, ...]
+    units: tuple[Unit, ...] = ()
+    robot: Robot
+
+    @property
+    def rows(self) -> int:
+        """Of a chunk at the runtime's rate. None lies beyond the policy's last."""
+        return min(math.floor((self.horizon - 1) * COMMAND_HZ / self.rate_hz) + 1, MAX_HORIZON)
+
+    @property
+    def contract(self) -> Contract:
+        layout = self.robot.layout
+        cameras = (CameraSpec(name=each.name, width=each.width, height=each.height) for each in self.cameras)
+        return Contract(
+            robot=self.robot.name,
+            state_names=layout.state_names,
+            action_names=layout.action_names,
+            cameras=tuple(dict.fromkeys(cameras)),
+            horizon=self.rows,
+            rate_hz=COMMAND_HZ,
+            max_delay=0,
+            held_actions=tuple(name for name in layout.action_names if name not in self.actions),
+        )
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        layout = self.robot.layout
+        driven = [name for name in self.actions if name != IGNORED]
+        observed = [value for state in self.states for value in state.values if isinstance(value, str)]
+        converted = [name for unit in self.units for name in unit.values]
+        _require_unique("robot", layout.state_names)
+        _require_known("actions", driven, layout.action_names)
+        _require_unique("actions", driven)
+        _require_known("states", observed, layout.state_names)
+        _require_known("units", converted, layout.state_names)
+        _require_unique("units", converted)
+        if not driven:
+            raise ValueError("actions names nothing for the policy to move")
+        if any(unit.scale == 0 for unit in self.units):
+            raise ValueError("units has a scale of 0, which can't be undone for the actions")
+        return self
+
+    @model_validator(mode="after")
+    def _inputs_are_distinct(self) -> Self:
+        keys = [self.prompt_key, *(camera.key for camera in self.cameras), *(state.key for state in self.states)]
+        for shorter, longer in combinations(sorted(keys, key=len), 2):
+            if longer[: len(shorter)] == shorter:
+                raise ValueError(f"two inputs use the key {list(shorter)}. Give each its own")
+        for first, second in combinations(self.cameras, 2):
+            if first.name == second.name and (first.width, first.height) != (second.width, second.height):
+                raise ValueError(f'the camera "{first.name}" has two sizes, but the robot sends it once. Choose one')
+        return self
+
+    @model_validator(mode="after")
+    def _plans_far_enough(self) -> Self:
+        if self.rows < MIN_ROWS:
+            needed = math.ceil((MIN_ROWS - 1) * self.rate_hz / COMMAND_HZ) + 1
+            raise ValueError(
+                f"a horizon of {self.horizon} at {self.rate_hz:g} Hz gives {self.rows} rows at {COMMAND_HZ} Hz. "
+                f"With fewer than {MIN_ROWS} the plan runs out between replies. Use a policy with a horizon of "
+                f"{needed} or more"
+            )
+        return self
+
+
+def _require_known(field: str, names: Iterable[str], known: Sequence[str]) -> None:
+    for name in names:
+        if name not in known:
+            near = [each for each in known if each.startswith(f"{name}.")] or difflib.get_close_matches(name, known)
+            hint = f'Did you mean "{near[0]}"?' if near else f'Names look like "{known[0]}"'
+            raise ValueError(f'{field} names "{name}", which [robot] does not offer there. {hint}')
+
+
+def _require_unique(field: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f'{field} names "{name}" {count} times')
+
+
+def load_mapping(path: Path) -> PolicyMapping:
+    fields = read_toml(path, "mapping")
+    version = fields.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}. Upgrade it.")
+    try:
+        return PolicyMapping.model_validate(fields)
+    except ValidationError as error:
+        problem = describe(error)
+        raise InputError(
+            f"the mapping {path} can't be used: {problem}{'' if problem.endswith('?') else '.'}"
+        ) from error

@@ -1,0 +1,50 @@
+"""Which back end a `--ckpt` names. Each is imported only when it is chosen."""
+
+from pathlib import Path
+
+from x2w_policy_server.backends.lerobot_folder import checkpoints_in, only_checkpoint_in
+from x2w_policy_server.backends.mapped_policy import MappedPolicy
+from x2w_policy_server.backends.mapping import PolicyMapping, load_mapping
+from x2w_policy_server.backends.python_class import class_policy
+from x2w_proto.errors import InputError
+from x2w_proto.policy import Policy
+
+OPENPI, PYTHON = "openpi://", "python://"
+
+
+def is_foreign(ckpt: str) -> bool:
+    """Whether `load_foreign` is the one to load it. This reads a small file or two at most."""
+    return ckpt.startswith((OPENPI, PYTHON)) or bool(checkpoints_in(Path(ckpt)))
+
+
+def load_foreign(ckpt: str, mapping: Path | None) -> Policy:
+    chosen = load_mapping(mapping) if mapping else None
+    if ckpt.startswith(PYTHON):
+        return class_policy(ckpt.removeprefix(PYTHON), chosen)
+    if chosen is None:
+        raise InputError(
+            f"{ckpt} doesn't say which of the robot's cameras and joints it uses.\n"
+            "Draft a mapping with `x2w mapping --out FILE`, edit it, and add --mapping FILE."
+        )
+    if ckpt.startswith(OPENPI):
+        return _openpi_policy(ckpt.removeprefix(OPENPI).removesuffix("/"), chosen)
+    return _lerobot_policy(only_checkpoint_in(Path(ckpt)), chosen)
+
+
+def _openpi_policy(address: str, mapping: PolicyMapping) -> Policy:
+    from x2w_policy_server.backends.openpi_link import OpenpiLink
+
+    link = OpenpiLink(address)
+    link.open(InputError)
+    return MappedPolicy(mapping, link.act, link.name)
+
+
+def _lerobot_policy(folder: Path, mapping: PolicyMapping) -> Policy:
+    try:
+        from x2w_policy_server.backends.lerobot_policy import LeRobotPolicy
+    except ImportError as error:
+        raise InputError(
+            f"{folder} is a LeRobot checkpoint, and LeRobot 0.7 can't be imported ({error}).\n"
+            'Run the server on Python 3.12 or later, after this in a clone: pip install ".[server]" lerobot==0.7.1'
+        ) from error
+    return MappedPolicy(mapping, LeRobotPolicy(folder, mapping).act, str(folder))
