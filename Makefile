@@ -4,13 +4,19 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 DEMO := policy_server/x2w_policy_server/demo
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint demo-checkpoint proto setup
+.PHONY: demo test test-peers lint demo-checkpoint proto setup
 
 demo: setup
 	$(BIN)/x2w-runtime --task fold --sim --video outputs/demo.mp4 --report outputs/demo.json
 
 test: setup
 	$(BIN)/pytest -q
+
+# Against openpi-client and LeRobot, each installed into .peers/ on first use. LeRobot takes 6 GB, and Python 3.12 or
+# later: on PATH, or named by X2W_PEER_PYTHON.
+test-peers: setup
+	$(BIN)/pytest -q tests/peers/test_openpi.py
+	python=$$($(BIN)/python tests/peers/environments.py) && "$$python" -m pytest -q tests/peers/test_lerobot.py
 
 lint: setup
 	$(BIN)/ruff check

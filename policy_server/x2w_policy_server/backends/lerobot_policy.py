@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from lerobot.inference import ExecutionMode, FeatureSpec, predict_chunk
+from lerobot.inference import ExecutionMode, predict_chunk
 
+from x2w_policy_server.backends.lerobot_inputs import require_inputs
 from x2w_policy_server.backends.lerobot_loading import load_lerobot
 from x2w_policy_server.backends.mapped_policy import Observation
 from x2w_policy_server.backends.mapping import PolicyMapping
 from x2w_proto.errors import InputError, X2WError
-
-SEMANTICS = "as mapped"
 
 
 class LeRobotPolicy:
@@ -23,7 +22,7 @@ class LeRobotPolicy:
         self._folder, self._mapping = folder, mapping
         self._policy, self._preprocess, self._postprocess = load_lerobot(folder)
         self._spec = self._whole_chunks()
-        self._require_inputs()
+        require_inputs(folder, self._policy.config, self._preprocess, mapping)
         self._require_outputs()
 
     def act(self, observation: Observation, noise_seed: int) -> Any:
@@ -68,24 +67,6 @@ class LeRobotPolicy:
             ) from error
         return replace(spec, execution_steps=spec.prediction_steps)
 
-    def _require_inputs(self) -> None:
-        """The policy judges, because some resize their images or do without a camera."""
-        cameras = {each.key[0]: (3, each.height, each.width) for each in self._mapping.cameras}
-        states = {each.key[0]: (len(each.values),) for each in self._mapping.states}
-        try:
-            self._policy.validate_chunk_input_features(
-                (
-                    *(FeatureSpec(key, (*cameras[key][1:], 3), "uint8", "rgb", (), SEMANTICS) for key in cameras),
-                    *(FeatureSpec(key, states[key], "float32", "tensor", (), SEMANTICS) for key in states),
-                )
-            )
-        except ValueError as error:
-            wanted = {key: tuple(feature.shape) for key, feature in self._policy.config.input_features.items()}
-            raise InputError(
-                f"{self._folder} takes {_listed(wanted)}, but the mapping gives {_listed(cameras | states)}.\n"
-                "Correct the mapping's cameras and states."
-            ) from error
-
     def _require_outputs(self) -> None:
         rows, (columns,) = self._spec.prediction_steps, self._policy.config.action_feature.shape
         if rows < self._mapping.horizon or columns != len(self._mapping.actions):
@@ -93,10 +74,3 @@ class LeRobotPolicy:
                 f"{self._folder} gives {rows} rows of {columns} actions, but the mapping expects "
                 f"{self._mapping.horizon} rows of {len(self._mapping.actions)}.\nCorrect its horizon or its actions."
             )
-
-
-def _listed(shapes: dict[str, Any]) -> str:
-    def size(shape: tuple[int, ...]) -> str:
-        return f"width {shape[2]}, height {shape[1]}" if len(shape) == 3 else f"{'×'.join(map(str, shape))} values"
-
-    return ", ".join(f'"{key}" ({size(shape)})' for key, shape in shapes.items()) or "nothing"
