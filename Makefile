@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 DEMO := policy_server/x2w_policy_server/demo
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-peers lint demo-checkpoint proto setup
+.PHONY: demo test test-peers gpu-check lint demo-checkpoint proto setup
 
 demo: setup
 	$(BIN)/x2w-runtime --task fold --sim --video outputs/demo.mp4 --report outputs/demo.json
@@ -17,6 +17,15 @@ test: setup
 test-peers: setup
 	$(BIN)/pytest -q tests/peers/test_openpi.py
 	python=$$($(BIN)/python tests/peers/environments.py) && "$$python" -m pytest -q tests/peers/test_lerobot.py
+
+# Installs nothing and needs no network. It runs from this folder with .venv, or else with PYTHON's own packages.
+gpu-check: export PYTHONPATH := $(subst $() ,:,$(abspath $(dir $(wildcard */x2w_*))))
+gpu-check: GPU_PYTHON := $(firstword $(wildcard $(BIN)/python) $(PYTHON))
+gpu-check:
+	@$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch sees no CUDA device.")'
+	$(GPU_PYTHON) benchmarks/inference.py --quick --json outputs/gpu-inference.json
+	$(GPU_PYTHON) -m pytest -q --noconftest tests/gpu/test_cuda.py
+	$(GPU_PYTHON) benchmarks/load.py --quick --json outputs/gpu-load.json
 
 lint: setup
 	$(BIN)/ruff check

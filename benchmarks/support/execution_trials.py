@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from x2w_runtime import Settings, strategy_named
 from x2w_runtime.report import wilson_interval
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.setup import ClothMove, draw_setup
+from x2w_sim.harness import over_the_wire
 from x2w_sim.rollout import Conditions, Stage
 
 JITTER = 0.25
@@ -69,7 +71,8 @@ class Trials:
         contract = policy.contract.model_copy(
             update={"jpeg_quality": cell.jpeg_quality or policy.contract.jpeg_quality}
         )
-        begin = partial(stage.begin, seed, contract, lambda _: lambda query: policy.infer(query.request(contract)))
+        planner = over_the_wire(SimpleNamespace(contract=contract, infer=policy.infer))
+        begin = partial(stage.begin, seed, contract, lambda _: planner)
         try:
             return reaction_s(stage, begin, seed) if is_reaction else fold(stage, begin, seed)
         finally:

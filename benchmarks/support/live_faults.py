@@ -1,14 +1,14 @@
 """Faults on the real clock: four real processes, with the link through a loopback proxy."""
 
 import math
+import os
 import signal
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 
-from support.live_robot import LiveRobot, scrape, wait_for
+from support.live_robot import BIN, LiveRobot, scrape, wait_for
 from x2w_runtime.trace import read_trace, trace_path
 from x2w_sim.faults.cases import KINDS, Fault
 from x2w_sim.faults.verdict import BACK_WITHIN_S, FaultRun
@@ -59,8 +59,11 @@ class LiveFaults:
         self._robot.close()
 
     def _start_server(self) -> None:
-        script = Path(__file__).parent / "waving_server.py"
-        self._port = int(self._robot.start("server", sys.executable, script, self._port, self._flag).split(":")[1])
+        os.environ["X2W_NAN_FLAG"] = str(self._flag)
+        self._flag.unlink(missing_ok=True)
+        options = ("--ckpt", f"python://{Path(__file__).parent}/waving_policy.py:WavingPolicy")
+        address = self._robot.start("server", BIN / "policy-server", *options, "--listen", f"127.0.0.1:{self._port}")
+        self._port = int(address.split(":")[1])
 
     def _watch(self, seconds: float) -> Snapshot:
         """The first snapshot that the simulator takes after this long."""

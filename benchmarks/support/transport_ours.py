@@ -3,39 +3,40 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from support.transport_turn import CAMERAS, CHUNK, MODEL_SIDE, STATE, Ask, as_model_input, no_op_policy, take_turns
-from x2w_policy_server import server
+from x2w_policy_server.serving import server
+from x2w_policy_server.serving.settings import Execution, Listeners, Source
 from x2w_proto.contract import CameraSpec, Contract
-from x2w_proto.images import decode_image
 from x2w_proto.policy import ChunkRequest
 from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.query import Query
 
-CONTRACT_FIELDS = {"default": {}, "JPEG quality 50": {"jpeg_quality": 50}}
+CLASSES = {"default": "NoOpPolicy", "JPEG quality 50": "CoarseNoOpPolicy"}
 
 
-@dataclass(frozen=True)
 class NoOpPolicy:
-    contract: Contract
-
-    def infer(self, request: ChunkRequest) -> np.ndarray:
-        images = [decode_image(request.images[camera.name], camera) for camera in self.contract.cameras]
-        return no_op_policy([as_model_input(image) for image in images], request.prompt)
-
-
-def serve(set_up: str, port: int, on_ready: Callable[[], None]) -> None:
     contract = Contract(
         robot="benchmark",
         state_names=tuple(f"state_{index}" for index in range(len(STATE))),
         action_names=tuple(f"action_{index}" for index in range(CHUNK.shape[1])),
         cameras=tuple(CameraSpec(name=name, width=MODEL_SIDE, height=MODEL_SIDE) for name in CAMERAS),
-        **CONTRACT_FIELDS[set_up],
     )
-    server.serve(NoOpPolicy(contract), f"127.0.0.1:{port}", lambda address: on_ready())
+
+    def infer(self, request: ChunkRequest) -> np.ndarray:
+        return no_op_policy([as_model_input(request.images[name]) for name in CAMERAS], request.prompt)
+
+
+class CoarseNoOpPolicy(NoOpPolicy):
+    contract = NoOpPolicy.contract.model_copy(update={"jpeg_quality": 50})
+
+
+def serve(set_up: str, port: int, on_ready: Callable[[], None]) -> None:
+    source = Source(f"python://support.transport_ours:{CLASSES[set_up]}")
+    server.serve(source, Execution(), Listeners(Path("run"), f"127.0.0.1:{port}"), lambda address: on_ready())
 
 
 @contextmanager

@@ -7,17 +7,20 @@ import sys
 import typer
 
 from x2w_proto.errors import InputError, X2WError
-from x2w_proto.lifetime import EXIT_SIGNALS, end_with_parent
+from x2w_proto.lifetime import end_with_parent, exit_signals
 
 PARENT_VARIABLE = "X2W_PARENT_PID"
 INTERRUPTED = 130
 EXTRAS = {
     "grpc_health": "server",
     "huggingface_hub": "server",
+    "msgpack": "server",
     "mujoco": "sim",
     "safetensors": "server",
+    "tokenizers": "server",
     "torch": "server",
     "uvloop": "server",
+    "websockets": "server",
 }
 
 
@@ -32,9 +35,8 @@ def run(app: typer.Typer) -> None:
     # The matrices here are too small to gain from threads, which would only compete with the loops for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its failures are reported in our own words
-    for number in EXIT_SIGNALS:
-        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
-            signal.signal(number, signal.default_int_handler)
+    for number in exit_signals():
+        signal.signal(number, signal.default_int_handler)
     try:
         app()
     except KeyboardInterrupt:

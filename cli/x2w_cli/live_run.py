@@ -8,6 +8,7 @@ from pathlib import Path
 from x2w_cli.display import StatusLine, success_summary, timing_summary, write_report
 from x2w_hw.model import RobotModel
 from x2w_hw.profile import Profile
+from x2w_proto.metrics_page import metrics_page
 from x2w_proto.modes import Request
 from x2w_proto.operator_socket import tell
 from x2w_proto.policy import require_prompt
@@ -15,7 +16,7 @@ from x2w_proto.run_folder import run_folder
 from x2w_runtime.executor import Phase
 from x2w_runtime.loop import run_ticks
 from x2w_runtime.meter import Meter
-from x2w_runtime.metrics import RunMetrics, serving
+from x2w_runtime.metrics import RunMetrics
 from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.report import EpisodeResult, Judge, episode_report
 from x2w_runtime.runtime import Runtime
@@ -32,13 +33,14 @@ class LiveRun:
         settings: Settings,
         report: Path | None,
         metrics_address: str | None,
+        certs: Path | None,
     ) -> None:
         self.profile, self._task, self._settings = profile, task, settings
         self._robot = RobotModel(profile)
         self._time_limit_s = math.inf if task is None else profile.task(task).time_limit_s / settings.speed
         self._prompt = profile.task(task or "").prompt if prompt is None else prompt
         require_prompt(self._prompt)
-        self._report, self._metrics_address = report, metrics_address
+        self._report, self._metrics_address, self._certs = report, metrics_address, certs
         self._meter = Meter()
         self._metrics = RunMetrics(self._meter)
         self._results: list[EpisodeResult] = []
@@ -47,9 +49,10 @@ class LiveRun:
     @contextmanager
     def connected(self, servers: Sequence[str]) -> Iterator[PolicyClient]:
         with ExitStack() as stack:
-            client = stack.enter_context(closing(PolicyClient(servers, self.profile.require_fit)))
+            client = stack.enter_context(closing(PolicyClient(servers, self.profile.require_fit, self._certs)))
             if self._metrics_address:
-                print(f"metrics: {stack.enter_context(serving(self._metrics, self._metrics_address))}", flush=True)
+                url = stack.enter_context(metrics_page(self._metrics.registry, self._metrics_address))
+                print(f"metrics: {url}", flush=True)
             stack.callback(self._write_results)
             yield client
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from x2w_policy_server.serving.settings import Source
 from x2w_proto.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,6 +45,16 @@ Decay = Annotated[
     typer.Option(callback=finite, help="Of a chunk's vote in the ensemble, per second.", show_default="as measured"),
 ]
 DelayRule = Annotated[str, typer.Option(help="Expect the 0.9 quantile of the last round trips, or their mean.")]
+POLICY_HELP = (
+    'A checkpoint folder (ours or LeRobot\'s), a Hugging Face model, "demo", openpi://HOST:PORT or python://FILE:CLASS.'
+)
+Mapping = Annotated[
+    Path | None, typer.Option(help="Names the cameras and joints of a policy that is not XR-2.", metavar="FILE")
+]
+Certs = Annotated[
+    Path | None, typer.Option(help="This side's folder from `x2w certs`, for mutual TLS.", metavar="FOLDER")
+]
+Metrics = Annotated[str | None, typer.Option(help="Serve Prometheus metrics, on loopback.", metavar="HOST:PORT")]
 RunDir = Annotated[
     Path | None,
     typer.Option(envvar="X2W_RUN_DIR", help="The folder of this robot's sockets.", show_default="~/.cache/x2w/run"),
@@ -54,6 +65,10 @@ def settings(strategy: str, decay: float | None, delay_rule: Any, speed: float =
     from x2w_runtime import Settings, strategy_named
 
     return Settings(strategy_named(strategy, decay), delay_rule, speed)
+
+
+def source(ckpt: str, mapping: Path | None) -> Source:
+    return Source(ckpt, str(mapping or ""), str(Path.cwd()))
 
 
 def require_writable(*paths: Path | None) -> None:

@@ -25,12 +25,13 @@ def run_task(
         list[str] | None,
         typer.Option(help="A policy server. Repeat it for failover.", metavar="HOST:PORT", show_default=DEFAULT_SERVER),
     ] = None,
+    certs: options.Certs = None,
     speed: Annotated[float, typer.Option(help="Below 1 is slow motion.")] = 1.0,
     strategy: options.Strategy = "ensemble",
     decay: options.Decay = None,
     delay_rule: options.DelayRule = "quantile",
     report: options.Report = None,
-    metrics: Annotated[str | None, typer.Option(help="Serve Prometheus metrics.", metavar="HOST:PORT")] = None,
+    metrics: options.Metrics = None,
     run_dir: options.RunDir = None,
     sim: Annotated[
         bool, typer.Option("--sim", help="Start a simulator, a controller and, without --server, a policy server.")
@@ -68,12 +69,14 @@ def run_task(
             raise InputError(f"{name} applies only with --sim.")
         if server and name in ("--ckpt", "--listen"):
             raise InputError(f"{name} is for the server that --sim starts. Leave out {name} or --server.")
+    if sim and certs and not server:
+        raise InputError("--certs is for a server of your own. Name it with --server.")
 
     from x2w_cli.live_run import LiveRun
     from x2w_hw.profile import load_profile
 
     settings = options.settings(strategy, decay, delay_rule, speed)
-    live = LiveRun(load_profile(robot), task, prompt, settings, report, metrics)
+    live = LiveRun(load_profile(robot), task, prompt, settings, report, metrics, certs)
     options.require_writable(report, video)
     if not sim:
         live.on_robot(server or [DEFAULT_SERVER], run_dir)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_cli.live_run import LiveRun
-from x2w_policy_server.checkpoint_folder import read_contract, resolve_checkpoint
+from x2w_policy_server.checkpoint_folder import read_contract, read_description, resolve_checkpoint
+from x2w_policy_server.config import PRESETS
 from x2w_sim.snapshot import SceneWatcher, Snapshot
 from x2w_sim.tasks import simulated_task
 from x2w_sim.video import write_video
@@ -29,7 +30,10 @@ def run_simulated(
         if isinstance(server, OwnServer):
             folder = resolve_checkpoint(server.checkpoint)
             live.profile.require_fit(read_contract(folder), server.checkpoint)
-            child = Child("policy server", "policy_server", "--ckpt", folder.absolute(), "--listen", server.listen)
+            options = ["--ckpt", server.checkpoint, "--listen", server.listen, "--run-dir", run_dir, "--quiet"]
+            if read_description(folder).model == PRESETS["xr2-small"]:
+                options.append("--no-compile")  # it keeps up as it is, and compiling would delay the start by minutes
+            child = Child("policy server", "policy_server", *options)
             server = run.enter_context(closing(child)).wait_until_ready().split()[-1:]
         client = run.enter_context(live.connected(server))
         robot = ("--robot", live.profile.path, "--run-dir", run_dir)

@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
-from x2w_cli import operate, options, robot
+from x2w_cli import administer, mapping, operate, options, robot
 from x2w_cli.display import Progress, success_summary, write_report
 from x2w_cli.entry import new_app, run
 from x2w_proto.errors import InputError
 
 app = new_app("Operate the robot, collect demonstrations, train a policy and score it.")
 app.add_typer(operate.app)
+app.add_typer(administer.app)
+app.add_typer(mapping.app)
 app.add_typer(robot.app, name="robot", rich_help_panel="Tools")
 MAX_LATENCY_MS = 10_000
 
@@ -49,6 +51,11 @@ def collect(
 def train(
     data: Annotated[Path, typer.Option("--data", "--dataset", help="A LeRobot v3 dataset.")],
     out: Annotated[Path, typer.Option(help="The checkpoint's folder. The same command resumes a run in it.")],
+    model: Annotated[str | None, typer.Option(help="xr2-small or xr2-5b.", show_default="xr2-small")] = None,
+    backbone: Annotated[
+        str | None,
+        typer.Option(help="Qwen3-VL to start from, as a folder or a hub id.", show_default="for xr2-5b, Qwen's own"),
+    ] = None,
     steps: Annotated[int | None, typer.Option(help="Optimiser steps.", show_default="the demo's")] = None,
     seed: Annotated[int | None, typer.Option(help="Of the first weights and the batches.", show_default="0")] = None,
     threads: Annotated[
@@ -62,7 +69,7 @@ def train(
     from x2w_learning.training.recipe import Recipe
     from x2w_proto.toml_file import read_toml
 
-    given = {"steps": steps, "seed": seed, "threads": threads, "compile": compile}
+    given = {"model": model, "backbone": backbone, "steps": steps, "seed": seed, "threads": threads, "compile": compile}
     fields = read_toml(recipe, "recipe") if recipe else {}
     chosen = Recipe.from_options(**fields | {name: value for name, value in given.items() if value is not None})
 

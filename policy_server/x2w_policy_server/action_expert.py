@@ -9,10 +9,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from x2w_policy_server.backbone import Features, LayerStates
+from x2w_policy_server.backbone import Features
 from x2w_policy_server.config import ModelConfig
-from x2w_policy_server.layers import NORM_EPSILON, GroupedProjections, KeyValues, SwiGLU, attend, rotary_frequencies
-from x2w_policy_server.observation import Observation
+from x2w_policy_server.layers import (
+    NORM_EPSILON,
+    CrossAttention,
+    KeyValues,
+    SelfAttention,
+    Settles,
+    SwiGLU,
+    attend,
+    attention_bias,
+    rotary_frequencies,
+    stacked,
+)
 from x2w_proto.contract import Contract
 
 OPEN_ROW, PREFIX_ROW, HIDDEN_ROW = 0.0, 1.0, -1.0
@@ -32,7 +42,7 @@ class Context(NamedTuple):
 
     state_token: Tensor
     memories: list[KeyValues]
-    visible: Tensor
+    bias: Tensor
 
 
 def _normalise(hidden: Tensor) -> Tensor:
@@ -44,7 +54,7 @@ def _modulate(hidden: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
     return torch.addcmul(normalised + shift, normalised, scale)
 
 
-class AdaLN(nn.Module):
+class AdaLN(Settles):
     """Maps flow times to every block's modulation vectors. They start at zero, where each block is the identity."""
 
     frequencies: Tensor
@@ -52,7 +62,7 @@ class AdaLN(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         sizes = config.expert
-        self.width = sizes.width
+        self.width, self.steps = sizes.width, config.euler_steps
         self.embed = nn.Sequential(
             nn.Linear(2 * TIME_FREQUENCIES, sizes.time_width),
             nn.SiLU(),
@@ -65,10 +75,19 @@ class AdaLN(nn.Module):
         frequencies = FASTEST_TIME_FREQUENCY * rotary_frequencies(TIME_FREQUENCIES, FASTEST_TIME_FREQUENCY)
         self.register_buffer("frequencies", frequencies, persistent=False)
 
+    def derive(self) -> Tensor:
+        """The vectors of each Euler step, and last those of t = 1."""
+        return self(torch.linspace(0, 1, self.steps + 1, device=self.frequencies.device))
+
     def forward(self, times: Tensor) -> Tensor:
         """The shape of `times`, then vectors × width."""
         angles = times[..., None] * self.frequencies
         return self.project(self.embed(torch.cat([angles.cos(), angles.sin()], dim=-1))).unflatten(-1, (-1, self.width))
+
+
+def _for_each_token(is_clean: Tensor, noisy: Tensor, clean: Tensor) -> list[Tensor]:
+    pairs = zip(clean.unbind(-2), noisy.unsqueeze(-3).unbind(-2), strict=True)
+    return [torch.where(is_clean, *pair) for pair in pairs]
 
 
 class ExpertBlock(nn.Module):
@@ -76,21 +95,28 @@ class ExpertBlock(nn.Module):
         super().__init__()
         sizes = config.expert
         heads = (sizes.heads, sizes.kv_heads, sizes.head_width)
-        self.self_attn = GroupedProjections(sizes.width, sizes.width, *heads)
-        self.cross_attn = GroupedProjections(sizes.width, config.text.width, *heads)
+        self.self_attn = SelfAttention(sizes.width, *heads)
+        self.cross_attn = CrossAttention(sizes.width, config.text.width, *heads)
         self.mlp = SwiGLU(sizes.width, sizes.mlp_width)
 
-    def forward(self, hidden: Tensor, vectors: tuple[Tensor, ...], memory: KeyValues, visible: Tensor) -> Tensor:
+    def read(self, states: Tensor) -> KeyValues:
+        return self.cross_attn.key_values(_normalise(states))
+
+    def remember(self, scene: Tensor, positions: Tensor, earlier: Tensor) -> KeyValues:
+        return self.cross_attn.key_values(_normalise(scene) + positions).after(earlier)
+
+    def forward(
+        self, hidden: Tensor, is_clean: Tensor, noisy: Tensor, clean: Tensor, memory: KeyValues, bias: Tensor
+    ) -> Tensor:
+        vectors = _for_each_token(is_clean, noisy, clean)
         shifts, scales, gates = vectors[0::3], vectors[1::3], vectors[2::3]
 
         each_draw = _modulate(hidden, shifts[0], scales[0]).flatten(0, 1)
-        mixed = attend(self.self_attn.queries(each_draw), self.self_attn.key_values(each_draw))
-        hidden = hidden + gates[0] * self.self_attn.o_proj(mixed).view_as(hidden)
+        hidden = hidden + gates[0] * self.self_attn.o_proj(attend(*self.self_attn.project(each_draw))).view_as(hidden)
 
         # Queries don't interact, so all of a sample's draws go in as one sequence and the memory is never copied.
         each_sample = _modulate(hidden, shifts[1], scales[1]).flatten(1, 2)
-        mixed = attend(self.cross_attn.queries(each_sample), memory, visible)
-        hidden = hidden + gates[1] * self.cross_attn.o_proj(mixed).view_as(hidden)
+        hidden = hidden + gates[1] * self.cross_attn(each_sample, memory, bias).view_as(hidden)
 
         return hidden + gates[2] * self.mlp(_modulate(hidden, shifts[2], scales[2]))
 
@@ -112,17 +138,17 @@ class ActionExpert(nn.Module):
         self.output = nn.Linear(width, config.rows_per_token * columns)
         nn.init.zeros_(self.output.bias)
 
-    def context(self, observation: Observation, features: Features) -> Context:
-        memories = [
-            self._memory(block, states, observation.instruction_index)
-            for block, states in zip(self.blocks, features.layers, strict=True)
-        ]
-        return Context(self.embed_state(observation.state), memories, features.visible)
+    def read(self, instruction_layers: list[Tensor]) -> Tensor:
+        """Each block's keys and values of an instruction."""
+        return stacked([block.read(states) for block, states in zip(self._blocks(), instruction_layers, strict=True)])
 
-    def _memory(self, block: nn.Module, states: LayerStates, index: Tensor) -> KeyValues:
-        assert isinstance(block, ExpertBlock)
-        scene = block.cross_attn.key_values(_normalise(states.scene) + self.scene_positions)
-        return scene.after(block.cross_attn.key_values(_normalise(states.instructions)), index)
+    def context(self, state: Tensor, features: Features, instruction_memories: Tensor) -> Context:
+        parts = zip(self._blocks(), features.layers, instruction_memories.unbind(1), strict=True)
+        memories = [block.remember(scene, self.scene_positions, earlier) for block, scene, earlier in parts]
+        return Context(self.embed_state(state), memories, attention_bias(features.visible))
+
+    def _blocks(self) -> list[ExpertBlock]:
+        return [block for block in self.blocks if isinstance(block, ExpertBlock)]
 
     def forward(
         self, context: Context, rows: Tensor, flags: Tensor, noisy_adaln: Tensor, clean_adaln: Tensor
@@ -139,11 +165,8 @@ class ActionExpert(nn.Module):
 
         is_prefix = (flags != OPEN_ROW).unflatten(-1, (self.action_tokens, -1)).all(dim=-1)
         is_clean = functional.pad(is_prefix, (1, 0), value=True)[..., None]
-        vectors = tuple(
-            torch.where(is_clean, clean, noisy)
-            for clean, noisy in zip(clean_adaln.unbind(-2), noisy_adaln.unsqueeze(-3).unbind(-2), strict=True)
-        )
+        noisy, clean = noisy_adaln.split(BLOCK_VECTORS, dim=-2), clean_adaln.split(BLOCK_VECTORS, dim=-2)
         for depth, (block, memory) in enumerate(zip(self.blocks, context.memories, strict=True)):
-            own = vectors[depth * BLOCK_VECTORS : (depth + 1) * BLOCK_VECTORS]
-            hidden = block(hidden, own, memory, context.visible)
-        return self.output(_modulate(hidden, *vectors[-OUTPUT_VECTORS:])[:, :, 1:]).reshape(rows.shape)
+            hidden = block(hidden, is_clean, noisy[depth], clean[depth], memory, context.bias)
+        hidden = _modulate(hidden, *_for_each_token(is_clean, noisy[-1], clean[-1]))
+        return self.output(hidden[:, :, 1:]).reshape(rows.shape)

@@ -1,21 +1,35 @@
 """Writes a file so that a reader, or a restart after a crash, finds the old contents or the new."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from safetensors import SafetensorError
 
 from x2w_proto.errors import X2WError
 
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_atomically(path: Path, contents: bytes) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives the file to write, which then takes the place of `path`."""
     partial = path.with_name(path.name + PARTIAL_SUFFIX)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(contents)
-            file.flush()
+        partial.touch()
+        mode = partial.stat().st_mode  # safetensors would leave a file that only its owner can read
+        yield partial
+        partial.chmod(mode)
+        with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
-    except OSError as error:
-        raise X2WError(f"can't write {path}: {error.strerror}. What was saved before is intact.") from error
+    except (OSError, SafetensorError) as error:
+        cause = getattr(error, "strerror", error)
+        raise X2WError(f"can't write {path}: {cause}. What was saved before is intact.") from error
+
+
+def write_atomically(path: Path, contents: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(contents)

@@ -1,6 +1,6 @@
 """Qwen3-VL over one sequence: the instruction, then the scene, which is each camera's tokens between two markers.
 
-Attention is causal, so an instruction doesn't depend on the scene and runs once however many samples share it.
+Attention is causal, so an instruction doesn't depend on the scene and is read once however many samples share it.
 Rotary attention sees only differences of position, so the instruction counts up to −1 and the scene starts at 0.
 The scene's positions are then the same for every prompt.
 """
@@ -10,27 +10,21 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from x2w_policy_server.config import ModelConfig
-from x2w_policy_server.observation import Observation
-from x2w_policy_server.text import TextModel, mrope_table
-from x2w_policy_server.tokenizer import MAX_INSTRUCTION_TOKENS, PADDING, VISION_END, VISION_START
+from x2w_policy_server.layers import attention_bias, stacked
+from x2w_policy_server.text import TextLayer, TextModel, mrope_table
+from x2w_policy_server.tokenizer import MAX_INSTRUCTION_TOKENS
 from x2w_policy_server.vision import VisionTower
 from x2w_proto.contract import CameraSpec
 
 
-class LayerStates(NamedTuple):
-    instructions: Tensor
-    """Distinct instructions × tokens × width."""
-    scene: Tensor
-    """Batch × tokens × width."""
-
-
 class Features(NamedTuple):
-    """What the backbone makes of an observation."""
+    """What the backbone makes of the images."""
 
-    layers: list[LayerStates]
-    """The exposed layers, one for each block of the expert."""
+    layers: list[Tensor]
+    """The scene's states at the exposed layers, one for each block of the expert: batch × tokens × width."""
     visible: Tensor
     """Batch × 1 × (instruction and scene tokens): false on padding."""
     image_tokens: Tensor
@@ -67,7 +61,8 @@ class Backbone(nn.Module):
         grids = [(camera.height // side, camera.width // side) for camera in cameras]
         scene_positions = _scene_positions(grids)
         instruction_positions = torch.arange(-MAX_INSTRUCTION_TOKENS, 0)[:, None].expand(-1, 3)
-        self.exposed_layers = config.exposed_layers
+        self.exposed_layers, self.vocabulary = config.exposed_layers, config.text.vocabulary
+        self.heads_per_key = config.text.heads // config.text.kv_heads
         self.image_token_counts = [rows * columns for rows, columns in grids]
         self.scene_length = len(scene_positions)
         self.visual = VisionTower(config.vision, config.text.width, cameras)
@@ -75,30 +70,41 @@ class Backbone(nn.Module):
         self.register_buffer("instruction_rotary", mrope_table(instruction_positions, config.text), persistent=False)
         self.register_buffer("scene_rotary", mrope_table(scene_positions, config.text), persistent=False)
 
-    def forward(self, observation: Observation) -> Features:
-        text, index = self.language_model, observation.instruction_index
-        image_tokens, deepstack = self.visual(observation.images)
-        markers = text.embed_tokens.weight[VISION_START : VISION_END + 1]
-        instructions, scene = text.embed_tokens(observation.instructions), self._scene(image_tokens, markers)
-
-        length = instructions.shape[1]
-        spoken = (observation.instructions != PADDING)[:, None]
-        visible = torch.cat([spoken[index], spoken.new_ones(len(index), 1, self.scene_length)], dim=-1)
-        instruction_mask, scene_mask = _causal(spoken, length), _causal(visible, self.scene_length)
-
-        states = [LayerStates(instructions, scene)]
-        for depth in range(max(self.exposed_layers)):
+    def read(self, tokens: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """Which tokens are not padding, every layer's keys and values, and the states at the exposed layers."""
+        text, length, spoken = self.language_model, tokens.shape[1], tokens != self.vocabulary.padding
+        bias = attention_bias(_causal(spoken[:, None], length), self.heads_per_key)
+        states, memories = [text.embed_tokens(tokens).float()], []
+        for depth in range(max(*self.exposed_layers, 1)):
             layer = text.layers[depth]
-            instructions, memory = layer(instructions, self.instruction_rotary[-length:], instruction_mask)
-            scene, _ = layer(scene, self.scene_rotary, scene_mask, (memory, index))
+            assert isinstance(layer, TextLayer)
+            hidden, memory = layer.read(states[-1], self.instruction_rotary[-length:], bias)
+            states.append(hidden)
+            memories.append(memory)
+        return spoken, stacked(memories), self._exposed(states)
+
+    def forward(self, images: Sequence[Tensor], spoken: Tensor, memories: Tensor) -> Features:
+        """`spoken` and `memories` are from `read`, with a row for each sample."""
+        text, vocabulary = self.language_model, self.vocabulary
+        image_tokens, deepstack = self.visual(images)
+        table = text.embed_tokens.weight
+        markers = torch.stack([table[vocabulary.vision_start], table[vocabulary.vision_end]]).float()
+        visible = functional.pad(spoken, (0, self.scene_length), value=True)[:, None]
+        bias = attention_bias(_causal(visible, self.scene_length), self.heads_per_key)
+
+        states = [self._scene(image_tokens, markers)]
+        for depth, earlier in enumerate(memories.unbind(1)):
+            scene = text.layers[depth](states[-1], self.scene_rotary, bias, earlier)
             if depth < len(deepstack):
                 scene = scene + self._scene(deepstack[depth], torch.zeros_like(markers))
-            if depth == len(text.layers) - 1:
-                instructions, scene = text.norm(instructions), text.norm(scene)
-            states.append(LayerStates(instructions, scene))
-        return Features([states[depth] for depth in self.exposed_layers], visible, image_tokens)
+            states.append(scene)
+        return Features(self._exposed(states), visible, image_tokens)
+
+    def _exposed(self, states: list[Tensor]) -> list[Tensor]:
+        text = self.language_model
+        return [text.norm(states[at]) if at == len(text.layers) else states[at] for at in self.exposed_layers]
 
     def _scene(self, image_tokens: Tensor, markers: Tensor) -> Tensor:
-        opening, closing = markers.expand(len(image_tokens), -1, -1).chunk(2, dim=1)
+        opening, closing = markers.expand(image_tokens.shape[0], -1, -1).chunk(2, dim=1)
         images = image_tokens.to(markers.dtype).split(self.image_token_counts, dim=1)
         return torch.cat([part for image in images for part in (opening, image, closing)], dim=1)

@@ -15,6 +15,7 @@ from x2w_proto.validation import describe
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "checkpoint.json"
 WEIGHTS_FILE = "model.safetensors"
+TOKENIZER_FILE = "tokenizer.json"
 DEMO_FOLDER = Path(__file__).parent / "demo"
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 HUB_TIMEOUT_S = 5.0
@@ -33,35 +34,42 @@ class Description(BaseModel):
 
 
 def resolve_checkpoint(name: str) -> Path:
-    """The folder meant by "demo", a path or a hub id, in that order. A hub model is downloaded."""
-    folder = DEMO_FOLDER if name == "demo" else Path(name).expanduser()
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{name} is a file, and a checkpoint is a folder.\n{CHOICES}")
-    if not folder.exists():
-        if not HUB_ID.fullmatch(name):
-            raise InputError(f"there is no checkpoint folder at {folder.absolute()}.\n{CHOICES}")
-        folder = _download(name)
+    """The folder meant by "demo", a path or a hub id, in that order."""
+    files = [DESCRIPTION_FILE, WEIGHTS_FILE, TOKENIZER_FILE]
+    folder = find_folder(str(DEMO_FOLDER) if name == "demo" else name, files, CHOICES)
     for file in (DESCRIPTION_FILE, WEIGHTS_FILE):
         if not (folder / file).is_file():
             raise InputError(f"{name or folder} is not a checkpoint: it has no {file}.\n{CHOICES}")
     return folder
 
 
-def _download(name: str) -> Path:
+def find_folder(name: str, files: list[str], choices: str) -> Path:
+    """A path, or else a hub model, of which the `files` are downloaded."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return folder
+    if folder.exists():
+        raise InputError(f"{name} is a file, and a checkpoint is a folder.\n{choices}")
+    if not HUB_ID.fullmatch(name):
+        raise InputError(f"there is no checkpoint folder at {folder.absolute()}.\n{choices}")
+    return _download(name, files, choices)
+
+
+def _download(name: str, files: list[str], choices: str) -> Path:
     # Imported here because it is slow to load, and a local checkpoint doesn't need it.
     from huggingface_hub import model_info, snapshot_download, try_to_load_from_cache
 
     try:
         model_info(name, timeout=HUB_TIMEOUT_S)  # the download itself would wait without limit on a silent network
-        return Path(snapshot_download(name, allow_patterns=[DESCRIPTION_FILE, WEIGHTS_FILE]))
+        return Path(snapshot_download(name, allow_patterns=files))
     except Exception as error:  # the hub's errors and its HTTP library's have no common base
-        downloaded_before = try_to_load_from_cache(name, DESCRIPTION_FILE)
+        downloaded_before = try_to_load_from_cache(name, files[0])
         if isinstance(downloaded_before, str):
             return Path(downloaded_before).parent
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{name} is neither a folder ({Path(name).absolute()} does not exist) nor a model that the "
-            f"Hugging Face hub could supply ({cause}).\n{CHOICES}"
+            f"Hugging Face hub could supply ({cause}).\n{choices}"
         ) from error
 
 
@@ -96,6 +104,13 @@ def read_description(folder: Path) -> Description:
     except InputError as error:
         raise damaged(path, str(error)) from error
     return description
+
+
+def read_tokenizer(folder: Path) -> str:
+    try:
+        return (folder / TOKENIZER_FILE).read_text("utf-8")
+    except (OSError, UnicodeError) as error:
+        raise damaged(folder / TOKENIZER_FILE, str(getattr(error, "strerror", error))) from error
 
 
 def read_contract(folder: Path) -> Contract:

@@ -1,15 +1,16 @@
 """The sizes of an XR-2 model. One architecture serves every size."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 
 MERGE = 2
 """Each square of 2×2 patches becomes one token."""
+MAX_OPENING_TOKENS = 8
 
 
 class _Sizes(BaseModel):
@@ -54,7 +55,32 @@ class VisionConfig(_Sizes):
         return self.patch * MERGE
 
 
+class Vocabulary(BaseModel):
+    """The number of tokens, and those that are not text."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    size: PositiveInt
+    padding: NonNegativeInt
+    opening: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=MAX_OPENING_TOKENS)]
+    """These precede each prompt."""
+    vision_start: NonNegativeInt
+    vision_end: NonNegativeInt
+
+    @model_validator(mode="after")
+    def _has_its_markers(self) -> Self:
+        if max(self.padding, *self.opening, self.vision_start, self.vision_end) >= self.size:
+            raise ValueError(f"every token must be below size ({self.size})")
+        return self
+
+
+BYTES = Vocabulary(size=260, padding=256, opening=(257,), vision_start=258, vision_end=259)
+QWEN = Vocabulary(size=151_936, padding=151_643, opening=(151_644, 872, 198), vision_start=151_652, vision_end=151_653)
+"""It opens with "<|im_start|>user" and a new line."""
+
+
 class TextConfig(_GroupedSizes):
+    vocabulary: Vocabulary = BYTES
     rope_theta: PositiveFloat
     rope_sections: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt]
     """How many rotary frequencies follow the sequence, an image's rows and its columns."""
@@ -133,5 +159,23 @@ PRESETS: Mapping[str, ModelConfig] = {
         rows_per_token=5,
         head="clean",
         noise_scale=10.0,
+    ),
+    "xr2-5b": ModelConfig(
+        vision=VisionConfig(
+            depth=24, width=1024, heads=16, mlp_width=4096, position_grid=48, deepstack_blocks=(5, 11, 17)
+        ),
+        text=TextConfig(
+            depth=36,
+            width=2560,
+            heads=32,
+            kv_heads=8,
+            head_width=128,
+            mlp_width=9728,
+            rope_theta=5e6,
+            rope_sections=(24, 20, 20),
+            vocabulary=QWEN,
+        ),
+        expert=ExpertConfig(depth=18, width=1024, heads=8, kv_heads=4, head_width=128, mlp_width=4096, time_width=1024),
+        exposed_layers=tuple(range(19, 37)),
     ),
 }

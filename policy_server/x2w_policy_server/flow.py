@@ -4,6 +4,9 @@ Chunks are normalised, and shaped batch × draws × horizon × columns. Each row
 Callers give unit noise. The expert sees open rows divided by `noise_scale`, which keeps them at unit size.
 """
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -51,16 +54,30 @@ def flow_loss(
     return (error.square().sum() + roughness_weight * roughness.square().sum()) / (is_open.sum() * error.shape[-1])
 
 
-def integrate(
-    expert: ActionExpert, config: ModelConfig, context: Context, prefix: Tensor, flags: Tensor, noise: Tensor
+class Problem(NamedTuple):
+    """What stays the same from one Euler step to the next."""
+
+    context: Context
+    prefix: Tensor
+    """A whole chunk, of which `flags` says what counts."""
+    flags: Tensor
+
+
+def euler_step(
+    expert: ActionExpert, config: ModelConfig, problem: Problem, rows: Tensor, time: Tensor, adaln: Sequence[Tensor]
 ) -> Tensor:
-    """Euler steps from noise to a chunk, of which only the open rows mean anything. `prefix` is a whole chunk."""
-    steps = config.euler_steps
-    adaln = expert.adaln(torch.linspace(0, 1, steps + 1, device=noise.device))
-    rows = config.noise_scale * noise
-    for step in range(steps):
-        shown = _with_prefix(rows / config.noise_scale, prefix, flags)
-        output = expert(context, shown, flags, adaln[step], adaln[steps])
-        velocity = (output - rows) / (1 - step / steps) if config.head == "clean" else output
-        rows = rows + velocity / steps
+    """`adaln` is that of `time` and that of t = 1."""
+    context, prefix, flags = problem
+    output = expert(context, _with_prefix(rows / config.noise_scale, prefix, flags), flags, *adaln)
+    return rows + ((output - rows) / (1 - time) if config.head == "clean" else output) / config.euler_steps
+
+
+def integrate(
+    expert: ActionExpert, config: ModelConfig, problem: Problem, noise: Tensor, step: Callable[..., Tensor] = euler_step
+) -> Tensor:
+    """From noise to a chunk, of which only the open rows mean anything."""
+    *noisy, clean = expert.adaln.derived().unbind()
+    times, rows = torch.arange(len(noisy), device=noise.device) / len(noisy), config.noise_scale * noise
+    for time, vectors in zip(times.unbind(), noisy, strict=True):
+        rows = step(expert, config, problem, rows, time, (vectors, clean))
     return rows

@@ -1,5 +1,6 @@
 """The transformer parts that the vision tower, the text model and the action expert share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -15,44 +16,39 @@ class KeyValues(NamedTuple):
     keys: Tensor
     values: Tensor
 
-    def after(self, instructions: "KeyValues", index: Tensor) -> "KeyValues":
-        """These tokens, each sample's preceded by those of its own instruction."""
-        keys, values = (
-            torch.cat([before.index_select(0, index), own], dim=1)
-            for before, own in zip(instructions, self, strict=True)
-        )
-        return KeyValues(keys, values)
+    def after(self, earlier: Tensor) -> "KeyValues":
+        """These tokens, preceded by `earlier` ones, which are batch × (keys, values) × the rest."""
+        keys, values = earlier.unbind(1)
+        return KeyValues(torch.cat([keys, self.keys], dim=1), torch.cat([values, self.values], dim=1))
 
 
-def attend(queries: Tensor, memory: KeyValues, visible: Tensor | None = None) -> Tensor:
+def stacked(memories: Sequence[KeyValues]) -> Tensor:
+    """Batch × layers × (keys, values) × tokens × KV heads × head width."""
+    return torch.stack([torch.stack(memory, dim=1) for memory in memories], dim=1)
+
+
+def attend(queries: Tensor, memory: KeyValues, bias: Tensor | None = None) -> Tensor:
     """Grouped attention, from batch × tokens × heads × head width to batch × tokens × width.
 
-    `visible` is batch × queries (or 1) × keys.
+    `bias` is from `attention_bias`.
     """
-    if queries.requires_grad and queries.is_cpu:
-        return _attend_by_products(queries, memory, visible)
-    mixed = functional.scaled_dot_product_attention(
-        queries.transpose(1, 2),
-        memory.keys.transpose(1, 2),
-        memory.values.transpose(1, 2),
-        attn_mask=None if visible is None else visible[:, None],
-        enable_gqa=True,
-    )
-    return mixed.transpose(1, 2).flatten(2)
-
-
-def _attend_by_products(queries: Tensor, memory: KeyValues, visible: Tensor | None) -> Tensor:
-    """For training on a CPU, where the fused kernel's backward pass is several times slower at these sizes."""
     batch, tokens, _, head_width = queries.shape
-    kv_heads = memory.keys.shape[2]
-    # Heads that share keys go in as more queries, which makes fewer and larger products.
-    grouped = (queries * head_width**-0.5).transpose(1, 2).reshape(batch, kv_heads, -1, head_width)
-    scores = grouped @ memory.keys.transpose(1, 2).contiguous().mT
-    if visible is not None:
-        by_head = scores.unflatten(2, (-1, tokens))
-        scores = (by_head + torch.where(visible, 0.0, -torch.inf)[:, None, None]).view_as(scores)
-    mixed = scores.softmax(dim=-1) @ memory.values.transpose(1, 2)
-    return mixed.view(batch, -1, tokens, head_width).transpose(1, 2).flatten(2)
+    keys, values = memory.keys.transpose(1, 2), memory.values.transpose(1, 2)
+    # Heads that share keys go in as more queries. That makes fewer and larger products, and on a GPU only
+    # ungrouped attention has a fused kernel that takes a mask.
+    grouped = queries.to(values.dtype).transpose(1, 2).reshape(batch, keys.shape[1], -1, head_width)
+    if queries.requires_grad and queries.is_cpu:  # the fused kernel's backward pass is several times slower there
+        scores = (grouped * head_width**-0.5) @ keys.contiguous().mT
+        mixed = (scores if bias is None else scores + bias).softmax(dim=-1) @ values
+    else:
+        mask = None if bias is None else bias.to(values.dtype)
+        mixed = functional.scaled_dot_product_attention(grouped, keys, values, attn_mask=mask)
+    return mixed.reshape(batch, -1, tokens, head_width).transpose(1, 2).flatten(2)
+
+
+def attention_bias(visible: Tensor, heads_per_key: int = 1) -> Tensor:
+    """`visible` is batch × queries × keys. One row serves all queries and heads, so it needs no `heads_per_key`."""
+    return torch.where(visible, 0.0, -torch.inf).repeat(1, heads_per_key, 1)[:, None]
 
 
 def rotary_frequencies(count: int, theta: float) -> Tensor:
@@ -83,31 +79,79 @@ class RMSNorm(nn.Module):
         return functional.rms_norm(hidden.to(self.weight.dtype), self.weight.shape, self.weight, NORM_EPSILON)
 
 
-class SwiGLU(nn.Module):
-    def __init__(self, width: int, mlp_width: int) -> None:
+class SideBySide(nn.Module):
+    """Has linear layers that read the same input. For serving, one layer with all their weights replaces them."""
+
+    fused: nn.Module | None
+
+    def __init__(self, **layers: nn.Linear) -> None:
         super().__init__()
-        self.gate_proj = nn.Linear(width, mlp_width, bias=False)
-        self.up_proj = nn.Linear(width, mlp_width, bias=False)
-        self.down_proj = nn.Linear(mlp_width, width, bias=False)
+        self.widths = {name: layer.out_features for name, layer in layers.items()}
+        self.fused = None
+        for name, layer in layers.items():
+            self.add_module(name, layer)
+
+    def each(self, hidden: Tensor) -> Sequence[Tensor]:
+        if self.fused is None:
+            return [getattr(self, name)(hidden) for name in self.widths]
+        return self.fused(hidden).split(list(self.widths.values()), dim=-1)
+
+
+class Settles(nn.Module):
+    """Has a value that follows from its weights alone. For serving, it is computed once."""
+
+    settled: Tensor | None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("settled", None, persistent=False)
+
+    def derive(self) -> Tensor:
+        raise NotImplementedError
+
+    def derived(self) -> Tensor:
+        return self.derive() if self.settled is None else self.settled
+
+
+class SwiGLU(SideBySide):
+    def __init__(self, width: int, mlp_width: int) -> None:
+        super().__init__(gate_proj=unbiased(width, mlp_width), up_proj=unbiased(width, mlp_width))
+        self.down_proj = unbiased(mlp_width, width)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return self.down_proj(functional.silu(self.gate_proj(hidden)) * self.up_proj(hidden))
+        gate, up = self.each(hidden)
+        return self.down_proj(functional.silu(gate) * up)
 
 
-class GroupedProjections(nn.Module):
-    """The four projections of an attention whose query heads share fewer key and value heads."""
+class SelfAttention(SideBySide):
+    """The projections of an attention whose query heads share fewer key and value heads."""
 
-    def __init__(self, width: int, memory_width: int, heads: int, kv_heads: int, head_width: int) -> None:
-        super().__init__()
+    def __init__(self, width: int, heads: int, kv_heads: int, head_width: int) -> None:
+        query_width, key_width = heads * head_width, kv_heads * head_width
+        super().__init__(
+            q_proj=unbiased(width, query_width), k_proj=unbiased(width, key_width), v_proj=unbiased(width, key_width)
+        )
+        self.o_proj = unbiased(query_width, width)
         self.head_shape = (-1, head_width)
-        self.q_proj = nn.Linear(width, heads * head_width, bias=False)
-        self.k_proj = nn.Linear(memory_width, kv_heads * head_width, bias=False)
-        self.v_proj = nn.Linear(memory_width, kv_heads * head_width, bias=False)
-        self.o_proj = nn.Linear(heads * head_width, width, bias=False)
 
-    def queries(self, hidden: Tensor) -> Tensor:
-        return self.q_proj(hidden).unflatten(-1, self.head_shape)
+    def project(self, hidden: Tensor) -> tuple[Tensor, KeyValues]:
+        queries, keys, values = (part.unflatten(-1, self.head_shape) for part in self.each(hidden))
+        return queries, KeyValues(keys, values)
 
-    def key_values(self, memory: Tensor) -> KeyValues:
-        keys, values = self.k_proj(memory), self.v_proj(memory)
-        return KeyValues(keys.unflatten(-1, self.head_shape), values.unflatten(-1, self.head_shape))
+
+class CrossAttention(SideBySide):
+    def __init__(self, width: int, memory_width: int, heads: int, kv_heads: int, head_width: int) -> None:
+        query_width, key_width = heads * head_width, kv_heads * head_width
+        super().__init__(k_proj=unbiased(memory_width, key_width), v_proj=unbiased(memory_width, key_width))
+        self.q_proj, self.o_proj = unbiased(width, query_width), unbiased(query_width, width)
+        self.head_shape = (-1, head_width)
+
+    def key_values(self, states: Tensor) -> KeyValues:
+        return KeyValues(*(part.unflatten(-1, self.head_shape) for part in self.each(states)))
+
+    def forward(self, hidden: Tensor, memory: KeyValues, bias: Tensor) -> Tensor:
+        return self.o_proj(attend(self.q_proj(hidden).unflatten(-1, self.head_shape), memory, bias))
+
+
+def unbiased(inputs: int, outputs: int) -> nn.Linear:
+    return nn.Linear(inputs, outputs, bias=False)

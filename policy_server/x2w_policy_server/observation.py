@@ -1,14 +1,8 @@
-"""The model's input, which serving and training both build with these two names."""
+"""A batch as training gives it to the model."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-import torch
 from torch import Tensor
-
-from x2w_proto.contract import CameraSpec
-from x2w_proto.images import decode_image
 
 
 class Observation(NamedTuple):
@@ -17,13 +11,8 @@ class Observation(NamedTuple):
     images: tuple[Tensor, ...]
     """For each camera in the contract's order: batch × height × width × RGB, from 0 to 255."""
     instructions: Tensor
-    """From `tokenize`."""
+    """From the `Tokenizer`."""
     instruction_index: Tensor
     """Each sample's row in `instructions`."""
     state: Tensor
     """Batch × state values, normalised."""
-
-
-def decode_pixels(jpegs: Sequence[bytes], camera: CameraSpec) -> Tensor:
-    """One camera's entry in `Observation.images`."""
-    return torch.from_numpy(np.stack([decode_image(jpeg, camera) for jpeg in jpegs]))

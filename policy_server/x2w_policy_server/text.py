@@ -4,16 +4,15 @@ from torch import Tensor, nn
 
 from x2w_policy_server.config import TextConfig
 from x2w_policy_server.layers import (
-    GroupedProjections,
     KeyValues,
     RMSNorm,
+    SelfAttention,
     SwiGLU,
     attend,
     rotary_frequencies,
     rotary_table,
     rotate,
 )
-from x2w_policy_server.tokenizer import VOCABULARY_SIZE
 
 EMBEDDING_STD = 0.2
 """About the size of an image token at the start of training."""
@@ -26,16 +25,16 @@ def mrope_table(positions: Tensor, config: TextConfig) -> Tensor:
     return rotary_table(positions[:, axes] * rotary_frequencies(count, config.rope_theta))
 
 
-class TextAttention(GroupedProjections):
+class TextAttention(SelfAttention):
     def __init__(self, config: TextConfig) -> None:
-        super().__init__(config.width, config.width, config.heads, config.kv_heads, config.head_width)
+        super().__init__(config.width, config.heads, config.kv_heads, config.head_width)
         self.q_norm = RMSNorm(config.head_width)
         self.k_norm = RMSNorm(config.head_width)
 
-    def project(self, hidden: Tensor, rotary: Tensor) -> tuple[Tensor, KeyValues]:
-        keys, values = self.key_values(hidden)
-        queries = rotate(self.q_norm(self.queries(hidden)), rotary)
-        return queries, KeyValues(rotate(self.k_norm(keys), rotary), values)
+    def rotated(self, hidden: Tensor, rotary: Tensor) -> tuple[Tensor, KeyValues]:
+        queries, (keys, values) = self.project(hidden)
+        keys = rotate(self.k_norm(keys), rotary).to(values.dtype)
+        return rotate(self.q_norm(queries), rotary), KeyValues(keys, values)
 
 
 class TextLayer(nn.Module):
@@ -46,14 +45,19 @@ class TextLayer(nn.Module):
         self.post_attention_layernorm = RMSNorm(config.width)
         self.mlp = SwiGLU(config.width, config.mlp_width)
 
-    def forward(
-        self, hidden: Tensor, rotary: Tensor, visible: Tensor, before: tuple[KeyValues, Tensor] | None = None
-    ) -> tuple[Tensor, KeyValues]:
-        """The new states, and these tokens' keys and values. `before` is the instructions' and each sample's row."""
-        queries, own = self.self_attn.project(self.input_layernorm(hidden), rotary)
-        memory = own if before is None else own.after(*before)
-        hidden = hidden + self.self_attn.o_proj(attend(queries, memory, visible))
-        return hidden + self.mlp(self.post_attention_layernorm(hidden)), own
+    def forward(self, hidden: Tensor, rotary: Tensor, bias: Tensor, earlier: Tensor) -> Tensor:
+        """The new states of tokens that follow an instruction, whose keys and values are `earlier`."""
+        queries, own = self.self_attn.rotated(self.input_layernorm(hidden), rotary)
+        return self._mix(hidden, queries, own.after(earlier), bias)
+
+    def read(self, hidden: Tensor, rotary: Tensor, bias: Tensor) -> tuple[Tensor, KeyValues]:
+        """An instruction's new states, and its keys and values."""
+        queries, own = self.self_attn.rotated(self.input_layernorm(hidden), rotary)
+        return self._mix(hidden, queries, own, bias), own
+
+    def _mix(self, hidden: Tensor, queries: Tensor, memory: KeyValues, bias: Tensor) -> Tensor:
+        hidden = hidden + self.self_attn.o_proj(attend(queries, memory, bias))
+        return hidden + self.mlp(self.post_attention_layernorm(hidden))
 
 
 class TextModel(nn.Module):
@@ -61,7 +65,7 @@ class TextModel(nn.Module):
 
     def __init__(self, config: TextConfig) -> None:
         super().__init__()
-        self.embed_tokens = nn.Embedding(VOCABULARY_SIZE, config.width)
+        self.embed_tokens = nn.Embedding(config.vocabulary.size, config.width)
         nn.init.normal_(self.embed_tokens.weight, std=EMBEDDING_STD)
         self.layers = nn.ModuleList(TextLayer(config) for _ in range(config.depth))
         self.norm = RMSNorm(config.width)

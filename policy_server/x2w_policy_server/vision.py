@@ -1,13 +1,14 @@
 """Qwen3-VL's vision tower for a fixed set of cameras. Weights have transformers' names and shapes."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from x2w_policy_server.config import MERGE, VisionConfig
-from x2w_policy_server.layers import NORM_EPSILON, KeyValues, attend, rotary_frequencies, rotary_table, rotate
+from x2w_policy_server.layers import NORM_EPSILON, KeyValues, Settles, attend, rotary_frequencies, rotary_table, rotate
 from x2w_proto.contract import CameraSpec
 
 ROPE_THETA = 10_000.0
@@ -39,7 +40,7 @@ def _patch_angles(rows: int, columns: int, head_width: int) -> Tensor:
     return (_in_token_order(places)[..., None] * rotary_frequencies(head_width // 4, ROPE_THETA)).flatten(1)
 
 
-class PatchEmbedding(nn.Module):
+class PatchEmbedding(Settles):
     """Qwen3-VL convolves a still image repeated over two frames. That is a linear layer with the frames summed."""
 
     def __init__(self, config: VisionConfig) -> None:
@@ -47,10 +48,12 @@ class PatchEmbedding(nn.Module):
         self.patch = config.patch
         self.proj = nn.Conv3d(3, config.width, (FRAMES_PER_PATCH, config.patch, config.patch))
 
+    def derive(self) -> Tensor:
+        return self.proj.weight.sum(dim=2).permute(0, 2, 3, 1).flatten(1)
+
     def forward(self, images: Sequence[Tensor]) -> Tensor:
-        weight = self.proj.weight.sum(dim=2).permute(0, 2, 3, 1).flatten(1)
         patches = torch.cat([self._cut(image) for image in images], dim=1)
-        return functional.linear((patches / 127.5 - 1).to(weight.dtype), weight, self.proj.bias)
+        return functional.linear(patches / 127.5 - 1, self.derived(), self.proj.bias)
 
     def _cut(self, image: Tensor) -> Tensor:
         batch, height, width, _ = image.shape
@@ -65,15 +68,19 @@ class VisionAttention(nn.Module):
     def __init__(self, config: VisionConfig, patch_counts: list[int]) -> None:
         super().__init__()
         self.heads = config.heads
-        self.patch_counts = patch_counts
+        # Neighbouring cameras of one size go through attention as one batch.
+        self.runs = [(len(list(run)), count) for count, run in groupby(patch_counts)]
         self.qkv = nn.Linear(config.width, 3 * config.width)
         self.proj = nn.Linear(config.width, config.width)
 
     def forward(self, hidden: Tensor, rotary: Tensor) -> Tensor:
         queries, keys, values = self.qkv(hidden).unflatten(-1, (3, self.heads, -1)).unbind(2)
-        parts = (rotate(queries, rotary), rotate(keys, rotary), values)
-        images = zip(*(part.split(self.patch_counts, dim=1) for part in parts), strict=True)
-        return self.proj(torch.cat([attend(asking, KeyValues(*memory)) for asking, *memory in images], dim=1))
+        parts, lengths = (rotate(queries, rotary), rotate(keys, rotary), values), [n * each for n, each in self.runs]
+        mixed = []
+        for (images, patches), *run in zip(self.runs, *(part.split(lengths, dim=1) for part in parts), strict=True):
+            asking, *memory = (part.unflatten(1, (images, patches)).flatten(0, 1) for part in run)
+            mixed.append(attend(asking, KeyValues(*memory)).reshape(hidden.shape[0], images * patches, -1))
+        return self.proj(torch.cat(mixed, dim=1))
 
 
 class VisionMLP(nn.Module):
@@ -115,7 +122,7 @@ class Merger(nn.Module):
         return self.linear_fc2(functional.gelu(self.linear_fc1(normalised.reshape(batch, -1, self.square_width))))
 
 
-class VisionTower(nn.Module):
+class VisionTower(Settles):
     position_mix: Tensor
     rotary: Tensor
 
@@ -137,11 +144,13 @@ class VisionTower(nn.Module):
         self.register_buffer("position_mix", mix, persistent=False)
         self.register_buffer("rotary", rotary_table(angles), persistent=False)
 
+    def derive(self) -> Tensor:
+        """Each patch's learned position. Under autocast it keeps the residual stream in float32."""
+        return (self.position_mix @ self.pos_embed.weight).float()
+
     def forward(self, images: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """All cameras' tokens in a row, and the DeepStack features of the same tokens."""
-        # The residual stream keeps the weights' precision under autocast.
-        positions = (self.position_mix @ self.pos_embed.weight).to(self.pos_embed.weight.dtype)
-        hidden = self.patch_embed(images) + positions
+        hidden = self.patch_embed(images) + self.derived()
         outputs = []
         for block in self.blocks:
             hidden = block(hidden, self.rotary)

@@ -1,60 +1,59 @@
-"""XR-2 behind the `Policy` protocol: absolute values in, absolute values out, and nothing kept between requests."""
+"""XR-2 behind the `Policy` protocol. A chunk depends on its own request alone."""
 
-import numpy as np
+from collections.abc import Sequence
+
 import torch
 
-from x2w_policy_server.checkpoint import load_checkpoint
+from x2w_policy_server.checkpoint import fingerprint, load_checkpoint
 from x2w_policy_server.checkpoint_folder import resolve_checkpoint
+from x2w_policy_server.compiling import Forward, compile_blocks, compile_stages, require_compiler, warm
+from x2w_policy_server.memory import require_room
 from x2w_policy_server.model import XR2
-from x2w_policy_server.observation import Observation, decode_pixels
-from x2w_policy_server.tokenizer import tokenize
+from x2w_policy_server.serving.settings import Execution
+from x2w_policy_server.serving_form import settle
+from x2w_policy_server.staging import Staging
 from x2w_proto.arrays import Array
-from x2w_proto.contract import Contract
+from x2w_proto.errors import X2WError
 from x2w_proto.policy import ChunkRequest
+
+PLAIN = Execution(compile=False, max_batch=1)
+CPU = torch.device("cpu")
 
 
 class XR2Policy:
-    def __init__(self, model: XR2) -> None:
-        self.model = model
-        self.device = model.normaliser.state_mean.device
+    def __init__(self, model: XR2, execution: Execution = PLAIN, device: torch.device = CPU, name: str = "") -> None:
+        """Takes `model` over, and puts it in serving form."""
+        is_gpu = device.type == "cuda"
+        dtype = torch.bfloat16 if is_gpu else torch.float32
+        if execution.compile:
+            require_compiler()
+        require_room(dtype.itemsize * sum(weight.numel() for weight in model.parameters()), device, "the model")
+        settle(model, device, dtype)
+        self.contract, self.name = model.contract, name
+        self._forward: Forward = model
+        with torch.inference_mode():
+            self._staging = Staging(model, execution.max_batch)
+            if execution.compile:
+                compiled = compile_blocks(model) if is_gpu else compile_stages(model)
+                self._forward = warm(compiled, self._staging, execution.max_batch)
 
-    @property
-    def contract(self) -> Contract:
-        return self.model.contract
+    def infer(self, request: ChunkRequest) -> Array:
+        return self.infer_batch([request])[0]
 
     @torch.inference_mode()
-    def infer(self, request: ChunkRequest) -> Array:
-        normaliser, delay = self.model.normaliser, len(request.prefix)
-        shape = (self.contract.horizon, len(self.contract.action_names))
-        padded_prefix = np.zeros(shape, np.float32)
-        padded_prefix[:delay] = request.prefix
-        # Drawn on the host, so that a seed gives the same noise on every device.
-        noise = np.random.default_rng(request.noise_seed).standard_normal(shape, np.float32)
-
-        state = self._batch_of_one(request.state)
-        observation = Observation(
-            images=tuple(
-                decode_pixels([request.images[camera.name]], camera).to(self.device) for camera in self.contract.cameras
-            ),
-            instructions=tokenize([request.prompt]).to(self.device),
-            instruction_index=torch.tensor([0], device=self.device),
-            state=normaliser.normalise_state(state),
-        )
-        prefix = normaliser.normalise_actions(self._batch_of_one(padded_prefix), state)
-        rows = self.model(observation, prefix, torch.tensor([delay], device=self.device), self._batch_of_one(noise))
-        chunk: Array = normaliser.absolute_actions(rows, state)[0].cpu().numpy()
-        chunk[:delay] = request.prefix
-        return chunk
-
-    def _batch_of_one(self, values: Array) -> torch.Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.device)[None]
+    def infer_batch(self, requests: Sequence[ChunkRequest]) -> list[Array]:
+        chunks = list(self._forward(self._staging.fill(requests)).cpu().numpy())
+        for chunk, request in zip(chunks, requests, strict=True):
+            chunk[: len(request.prefix)] = request.prefix
+        return chunks
 
 
-def load_policy(name: str, cpu_threads: int = 1) -> XR2Policy:
-    """The checkpoint that `name` resolves to, on a CUDA device if there is one.
-
-    `cpu_threads` applies to the whole process. More than one is slower when other processes share the cores.
-    """
+def load_policy(name: str, execution: Execution = PLAIN) -> XR2Policy:
+    """The checkpoint that `name` resolves to, on a CUDA device if there is one. Its threads are the whole process's."""
+    torch.set_num_threads(execution.threads)
     model = load_checkpoint(resolve_checkpoint(name))
-    torch.set_num_threads(cpu_threads)
-    return XR2Policy(model.to("cuda" if torch.cuda.is_available() else "cpu"))
+    device = torch.device("cuda") if torch.cuda.is_available() else CPU
+    try:
+        return XR2Policy(model, execution, device, f"{name}@{fingerprint(model)}")
+    except torch.OutOfMemoryError as error:
+        raise X2WError(f"{name} doesn't fit in the GPU's free memory. A lower --max-batch needs less.") from error

@@ -1,27 +1,47 @@
-"""HOST:PORT addresses, which stay on this machine because the link has no encryption or authentication."""
+"""HOST:PORT addresses. One that leaves this machine needs mutual TLS."""
 
 import ipaddress
+import re
 
 from x2w_proto.errors import InputError
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 MAX_PORT = 65535
+HOST = re.compile(r"[\w.-]+|\[[\w:.%]+\]", re.ASCII)
 
 
 def loopback_address(text: str, option: str) -> tuple[str, int]:
-    """The host and port given to `option`. An IPv6 host keeps its brackets."""
-    host, _, port = text.strip().rpartition(":")
-    if not host or not port.isdecimal() or int(port) > MAX_PORT:
-        raise InputError(f'{option} takes HOST:PORT, such as {DEFAULT_SERVER}, but got "{text}".')
-    # One address for the name, so that a busy IPv4 port can't pass as a free IPv6 one.
-    host = "127.0.0.1" if host.lower() == "localhost" else host
-    try:
-        is_loopback = ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        is_loopback = False
-    if not is_loopback:
+    """The host and port given to `option`, for a link that has no TLS. An IPv6 host keeps its brackets."""
+    host, port = _split(text, option)
+    if not _is_loopback(host):
         raise InputError(
             f"{option} {text} is not a loopback address, and this link has no encryption or authentication.\n"
             f"Use 127.0.0.1, and reach another machine through a tunnel: ssh -L {port}:127.0.0.1:{port} HOST"
         )
-    return host, int(port)
+    return host, port
+
+
+def link_address(text: str, option: str, *, has_tls: bool) -> tuple[str, int]:
+    """The same for the link between a robot and a policy server."""
+    host, port = _split(text, option)
+    if not (has_tls or _is_loopback(host)):
+        raise InputError(
+            f"{option} {text} is not a loopback address, so it needs mutual TLS.\n"
+            "Make certificates with `x2w certs`, and give this side's folder to --certs."
+        )
+    return host, port
+
+
+def _split(text: str, option: str) -> tuple[str, int]:
+    host, _, port = text.strip().rpartition(":")
+    if not HOST.fullmatch(host) or not (port.isascii() and port.isdecimal()) or len(port) > 5 or int(port) > MAX_PORT:
+        raise InputError(f'{option} takes HOST:PORT, such as {DEFAULT_SERVER}, but got "{text}".')
+    # One address for the name, so that a busy IPv4 port can't pass as a free IPv6 one.
+    return "127.0.0.1" if host.lower() == "localhost" else host, int(port)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False

@@ -57,9 +57,7 @@ class Contract(BaseModel):
 
     @cached_property
     def digest(self) -> str:
-        # A robot that doesn't know `held_actions` gets another digest, and is refused, only if there are some.
-        fields = self.model_dump_json(exclude=None if self.held_actions else {"held_actions"})
-        return hashlib.sha256(fields.encode()).hexdigest()[:16]
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
     def require_robot(
         self, robot: str, layout: Layout, cameras: Sequence[str], rate_hz: int, *, policy: str, profile: str

@@ -9,9 +9,14 @@ PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
 
-def end_with_parent(parent_pid: int) -> None:
-    """For a child: get SIGTERM when the thread that started it ends, so that not even SIGKILL leaves it behind."""
-    _prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+def exit_signals() -> list[int]:
+    """Without SIGHUP under nohup."""
+    return [each for each in EXIT_SIGNALS if each == signal.SIGINT or signal.getsignal(each) != signal.SIG_IGN]
+
+
+def end_with_parent(parent_pid: int, number: int = signal.SIGTERM) -> None:
+    """For a child: get this signal when the thread that started it ends, so that not even SIGKILL leaves it behind."""
+    _prctl(PR_SET_PDEATHSIG, number)
     if os.getppid() != parent_pid:
         os._exit(1)
 

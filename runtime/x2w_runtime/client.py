@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -42,18 +43,21 @@ class Client:
         action_names: Sequence[str] | None = None,
         settings: Settings | None = None,
         repeats_are_frozen: bool = True,
+        certs: Path | None = None,
     ) -> None:
         """Give your robot's names to have values reordered by them. Without them, the order is the `contract`'s."""
         require_prompt(prompt)
         self._state_names, self._action_names = state_names, action_names
         self._first: Contract | None = None
-        self._link = PolicyClient([servers] if isinstance(servers, str) else servers, self._require_fit)
+        self._link = PolicyClient([servers] if isinstance(servers, str) else servers, self._require_fit, certs)
         self._executor = Executor(self._link.contract, prompt, settings or Settings(), seed=0)
         self._cameras, self._history = CameraWatch(repeats_are_frozen=repeats_are_frozen), MeasurementHistory()
         self._frames: dict[str, CameraFrame] = {}
         self._action: Array = np.zeros(len(self._is_velocity))
         self._stepped_at = -math.inf
         self._may_start = True
+        self.checkpoint = ""
+        """That made the latest chunk."""
 
     @property
     def contract(self) -> Contract:
@@ -96,6 +100,7 @@ class Client:
         self._stepped_at, self._may_start = now, False
         if reply := self._link.poll(now):
             executor.on_reply(reply)
+            self.checkpoint = reply.checkpoint or self.checkpoint
         fault = self._cameras.fault(now, (camera.name for camera in self.contract.cameras), self._frames)
         if query := executor.step(now, self._frames, self._history.at, fault):
             # The caller may reuse its buffers while the link's thread reads these.

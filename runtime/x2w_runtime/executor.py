@@ -12,9 +12,9 @@ from x2w_proto.arrays import Array, Flags
 from x2w_proto.contract import Contract
 from x2w_proto.layout import VELOCITY
 from x2w_proto.policy import require_prompt
-from x2w_proto.rates import COMMAND_HZ, POLICY_HZ, PREVIEW_ROWS, RESUME_WITHIN_S
+from x2w_proto.rates import CHUNK_TIMEOUT_S, COMMAND_HZ, POLICY_HZ, PREVIEW_ROWS, RESUME_WITHIN_S
 from x2w_runtime.delay import DelayEstimate
-from x2w_runtime.query import CHUNK_TIMEOUT_S, Query, Reply
+from x2w_runtime.query import Query, Reply
 from x2w_runtime.settings import Settings
 from x2w_runtime.timeline import Timeline
 

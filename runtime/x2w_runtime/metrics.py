@@ -1,14 +1,11 @@
 """What the status line shows, for Prometheus."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
-from prometheus_client import CollectorRegistry, Metric, ProcessCollector, start_http_server
+from prometheus_client import CollectorRegistry, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from x2w_proto.address import loopback_address
-from x2w_proto.errors import InputError
 from x2w_runtime.executor import Executor, Phase
 from x2w_runtime.meter import Meter
 from x2w_runtime.policy_client import PolicyClient
@@ -23,6 +20,8 @@ class RunMetrics(Collector):
         self._meter = meter
         self.sources: tuple[Executor, PolicyClient] | None = None
         """Of the present episode."""
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
 
     def collect(self) -> Iterator[Metric]:
         meter = self._meter
@@ -44,21 +43,3 @@ class RunMetrics(Collector):
             for state in STATES:
                 states.add_metric([state], state == present)
             yield states
-
-
-@contextmanager
-def serving(metrics: RunMetrics, listen: str) -> Iterator[str]:
-    """Gives the URL."""
-    host, port = loopback_address(listen, "--metrics")
-    registry = CollectorRegistry()
-    registry.register(metrics)
-    ProcessCollector(registry=registry)
-    try:
-        server, _ = start_http_server(port, host.strip("[]"), registry)
-    except OSError as error:
-        raise InputError(f"can't listen on {listen}: {error.strerror}. Choose another with --metrics.") from error
-    with server:
-        try:
-            yield f"http://{host}:{server.server_port}/metrics"
-        finally:
-            server.shutdown()

@@ -6,50 +6,27 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import grpc
 
 from x2w_proto import wire
-from x2w_proto.address import loopback_address
 from x2w_proto.contract import Contract
 from x2w_proto.errors import ContractError, InputError, X2WError
-from x2w_proto.v1 import policy_pb2, policy_pb2_grpc
-from x2w_runtime.query import CHUNK_TIMEOUT_S, Query, Reply
+from x2w_proto.rates import CHUNK_TIMEOUT_S
+from x2w_proto.tls import robot_credentials
+from x2w_proto.v1 import policy_pb2
+from x2w_runtime.query import Query, Reply
+from x2w_runtime.server_channel import Server
 
 CONNECT_TIMEOUT_S = 3.0
 HEAD_START_S = 0.25
 """That each server has over the next in line. It is also the pause before one that failed is asked again."""
 IDLE_CHECK_S = 0.4
 POLL_S = 0.005
-CHANNEL_OPTIONS = (
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.use_local_subchannel_pool", 1),
-    # gRPC's own back-off grows to two minutes, and it waits 20 s for a connection.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 300),
-    ("grpc.min_reconnect_backoff_ms", 2000),
-    # Deadlines notice a dead link. Pings then close its connection, which TCP would retry ever more slowly.
-    ("grpc.keepalive_time_ms", 1000),
-    ("grpc.keepalive_timeout_ms", 1000),
-    ("grpc.http2.ping_timeout_ms", 1000),
-    ("grpc.keepalive_permit_without_calls", 1),
-    ("grpc.http2.max_pings_without_data", 0),
-)
+
 ContractCheck = Callable[[Contract, str], None]
 """Raises ContractError for a policy that doesn't fit. The text says where that policy is."""
-
-
-class Server:
-    def __init__(self, address: str) -> None:
-        host, port = loopback_address(address, "--server")
-        self.address = f"{host}:{port}"
-        self.probe: grpc.Future | None = None
-        self.probe_at = 0.0
-        self.open()
-
-    def open(self) -> None:
-        self.channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
-        self.stub = policy_pb2_grpc.PolicyServiceStub(self.channel)
 
 
 class PolicyClient:
@@ -57,10 +34,13 @@ class PolicyClient:
 
     contract: Contract
 
-    def __init__(self, servers: Sequence[str], check: ContractCheck = lambda *_: None) -> None:
+    def __init__(
+        self, servers: Sequence[str], check: ContractCheck = lambda *_: None, certs: Path | None = None
+    ) -> None:
         if not servers:
             raise InputError("give the address of at least one policy server.")
-        self._servers, self._check = deque(map(Server, servers)), check
+        credentials = robot_credentials(Path(certs)) if certs else None
+        self._servers, self._check = deque(Server(address, credentials) for address in servers), check
         self._connections = 0
         self._queries: queue.SimpleQueue[tuple[Query, deque[Reply]] | None] = queue.SimpleQueue()
         self._replies: deque[Reply] = deque()
@@ -100,10 +80,13 @@ class PolicyClient:
             answer = self._servers[0].stub.Infer(message, timeout=CHUNK_TIMEOUT_S)
             chunk = wire.read_reply(answer, contract)
         except (grpc.RpcError, ContractError) as error:
+            if _is_refusal(error) and len(self._servers) == 1:  # a new connection would lose its place in line
+                return Reply(query, time.monotonic(), None, self._describe(error))
             self._fail_over(error)
             return Reply(query, time.monotonic(), None, self.problem)
-        source, size = f"{self.address}, connection {self._connections}", message.ByteSize()
-        return Reply(query, time.monotonic(), chunk, "", size, source, prepared_at, answer.server_ms / 1000)
+        source, size = f"{answer.checkpoint} at {self.address}, connection {self._connections}", message.ByteSize()
+        server_s = answer.server_ms / 1000
+        return Reply(query, time.monotonic(), chunk, "", size, source, prepared_at, server_s, answer.checkpoint)
 
     def close(self) -> None:
         self._closed = True
@@ -124,10 +107,8 @@ class PolicyClient:
             except ContractError as error:
                 misfit = error
             if not self.connected and (time.monotonic() > deadline or (misfit and len(self._servers) == 1)):
-                raise misfit or X2WError(
-                    f"no policy server answers at {' or '.join(server.address for server in self._servers)}.\n"
-                    "Start one with `policy-server --ckpt demo`, or correct --server."
-                )
+                addresses = " or ".join(server.address for server in self._servers)
+                raise misfit or X2WError(f"no policy server answers at {addresses}.\n{self._servers[0].diagnose()}")
             time.sleep(POLL_S)
 
     def _work(self) -> None:
@@ -153,15 +134,18 @@ class PolicyClient:
         except ContractError as error:
             self.problem = str(error).splitlines()[0]
 
-    def _fail_over(self, error: Exception) -> None:
+    def _describe(self, error: Exception) -> str:
         problem = f"sent a bad reply: {error}"
         if isinstance(error, grpc.RpcError):
             problem = {
                 grpc.StatusCode.UNAVAILABLE: "is unreachable",
                 grpc.StatusCode.DEADLINE_EXCEEDED: f"did not answer within {CHUNK_TIMEOUT_S:g} s",
             }.get(error.code(), f"failed: {error.details()}")
-        problem = f"the policy server at {self.address} {problem}"
-        if isinstance(error, grpc.RpcError):
+        return f"the policy server at {self.address} {problem}"
+
+    def _fail_over(self, error: Exception) -> None:
+        problem = self._describe(error)
+        if isinstance(error, grpc.RpcError) and not _is_refusal(error):
             # The old connection may be stuck in a damaged frame, or behind a backlog.
             self._servers[0].channel.close()
             self._servers[0].open()
@@ -193,3 +177,7 @@ class PolicyClient:
         self._servers.rotate(-self._servers.index(chosen))
         self._connections += 1
         self.contract, self.connected, self.problem = contract, True, ""
+
+
+def _is_refusal(error: Exception) -> bool:
+    return isinstance(error, grpc.RpcError) and error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED

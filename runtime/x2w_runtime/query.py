@@ -8,8 +8,6 @@ from x2w_proto.arrays import Array, Image
 from x2w_proto.contract import Contract
 from x2w_proto.policy import ChunkRequest
 
-CHUNK_TIMEOUT_S = 1.0
-
 
 @dataclass(frozen=True)
 class Query:

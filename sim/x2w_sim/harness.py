@@ -80,7 +80,7 @@ class Lockstep(Generic[AnyScene]):
     def __init__(
         self, robot: RobotModel, scene: AnyScene, capture: Callable[[], dict[str, Image]], runtime: Runtime, link: Link
     ) -> None:
-        self._robot, self._capture, self._link = robot, capture, link
+        self._robot, self._capture, self.link = robot, capture, link
         self.scene = scene
         self.connect(runtime)
         self.controller = Controller(robot.profile)
@@ -103,10 +103,10 @@ class Lockstep(Generic[AnyScene]):
         """One 30 Hz tick. As on a robot, the runtime sees frames that are a tick old."""
         self.tick += 1
         runtime, world = self.runtime, self.scene.world
-        if (reply := self._link.poll(self.now)) and (placement := runtime.executor.on_reply(reply)):
+        if (reply := self.link.poll(self.now)) and (placement := runtime.executor.on_reply(reply)):
             self.tracer.on_chunk(reply, placement)
         if query := runtime.step(self.now, self._frames):
-            self._link.send(query)
+            self.link.send(query)
         self.tracer.on_command()
         self.controller.received.buffer[:] = runtime.targets.buffer
         if self.tick == 1:

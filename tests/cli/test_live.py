@@ -87,7 +87,7 @@ def test_interrupted_demo_leaves_no_process(shell, number):
 def test_robot_waits_for_go_and_holds_when_a_process_is_killed_in_mid_motion(
     shell, robot_side, patient_profile, victim
 ):
-    server = shell.serve("policy-server", "--ckpt", "demo", "--listen", "127.0.0.1:0")
+    server = shell.serve("policy-server", "--ckpt", "demo", "--no-compile", "--listen", "127.0.0.1:0")
     command = ("x2w-runtime", "--task", "fold", "--robot", patient_profile, "--server", server.first_line.split()[-1])
     runtime = shell.start(*command)
     wait_for(lambda: shell.status()["runtime_connected"])

@@ -3,22 +3,22 @@ import torch
 
 from policy_server.tiny_model import CONFIG, CONTRACT, STATISTICS, random_model
 from x2w_policy_server.action_expert import HIDDEN_ROW, OPEN_ROW, PREFIX_ROW
-from x2w_policy_server.backbone import LayerStates
-from x2w_policy_server.flow import draw_times, flow_loss, integrate, row_flags
+from x2w_policy_server.config import BYTES
+from x2w_policy_server.flow import Problem, draw_times, flow_loss, integrate, row_flags
 from x2w_policy_server.model import XR2
 from x2w_policy_server.observation import Observation
-from x2w_policy_server.tokenizer import tokenize
+from x2w_policy_server.tokenizer import Tokenizer
 
 
 def observe(prompts=("fold",)):
     generator = torch.Generator().manual_seed(0)
     shapes = [(1, camera.height, camera.width, 3) for camera in CONTRACT.cameras]
     images = tuple(torch.randint(0, 256, shape, generator=generator) for shape in shapes)
-    return Observation(images, tokenize(prompts), torch.tensor([0]), torch.randn(1, 9, generator=generator))
+    return Observation(images, Tokenizer(BYTES)(prompts), torch.tensor([0]), torch.randn(1, 9, generator=generator))
 
 
 def context_of(model, observation):
-    return model.expert.context(observation, model.backbone(observation))
+    return model.observe(observation)[1]
 
 
 def flags_for(*delays, hidden=0):
@@ -40,9 +40,8 @@ class Oracle:
 
     def __init__(self, chunk, config):
         self.chunk, self.config, self.inputs = chunk, config, []
-
-    def adaln(self, times):
-        return times
+        self.adaln = lambda times: times
+        self.adaln.derived = lambda: torch.linspace(0, 1, 6)
 
     def __call__(self, context, rows, flags, time, clean_time):
         assert clean_time == 1
@@ -66,7 +65,7 @@ def test_five_euler_steps_reach_the_chunk_with_the_prefix_clean_throughout(confi
     torch.manual_seed(0)
     chunk, noise = torch.randn(2, 1, 1, 50, 3)
     oracle = Oracle(chunk, config)
-    rows = integrate(oracle, config, None, chunk, flags_for(7), noise)
+    rows = integrate(oracle, config, Problem(None, chunk, flags_for(7)), noise)
 
     torch.testing.assert_close(rows[:, :, 7:], chunk[:, :, 7:], atol=1e-4, rtol=0)
     assert [time.item() for time, _ in oracle.inputs] == pytest.approx([0, 0.2, 0.4, 0.6, 0.8])
@@ -107,11 +106,12 @@ def test_first_row_attends_to_the_last():
 @pytest.mark.parametrize("block", range(3))
 def test_each_block_reads_only_its_own_backbone_layer(block):
     model, observation = random_model(), observe()
-    features = model.backbone(observation)
+    (features, _), memories = model.observe(observation), model.read(observation.instructions).expert_memories
     layers = list(features.layers)
-    layers[block] = LayerStates(*(-states for states in layers[block]))
+    layers[block] = -layers[block]
     before, after = (
-        model.expert.context(observation, features._replace(layers=used)) for used in (features.layers, layers)
+        model.expert.context(observation.state, features._replace(layers=used), memories)
+        for used in (features.layers, layers)
     )
     changed = [not torch.equal(old.keys, new.keys) for old, new in zip(before.memories, after.memories, strict=True)]
     assert changed == [depth == block for depth in range(3)]
@@ -133,20 +133,13 @@ def test_draws_that_share_a_backbone_pass_do_not_affect_each_other():
     torch.testing.assert_close(run_expert(model, context, rows, flags)[:, 1:], alone)
 
 
-def test_chunk_depends_on_neither_padding_nor_the_attention_kernel():
-    model = random_model()
-    arguments = (torch.zeros(1, 50, 3), torch.tensor([4]), torch.randn(1, 50, 3))
-    padded = observe(["fold", "a much longer instruction than that"])
-    with torch.no_grad():
-        served, served_padded = model(observe(), *arguments), model(padded, *arguments)
-    torch.testing.assert_close(served_padded, served)
-    torch.testing.assert_close(model(padded, *arguments), served)
+def test_output_depends_on_neither_padding_nor_the_attention_kernel():
+    model, rows = random_model(), torch.randn(1, 1, 50, 3)
 
+    def output(*prompts):
+        return run_expert(model, context_of(model, observe(prompts)), rows, flags_for(4))
 
-def test_sampling_never_reads_a_value_back_to_the_host():
-    # Meta tensors have no values, so any branch on one raises.
-    model, (images, *rest) = random_model().to("meta"), observe()
-    observation = Observation(tuple(image.to("meta") for image in images), *(part.to("meta") for part in rest))
-    rows = torch.empty(1, 50, 3, device="meta")
     with torch.no_grad():
-        assert model(observation, rows, torch.tensor([3], device="meta"), rows).shape == (1, 50, 3)
+        served = output("fold")
+        torch.testing.assert_close(output("fold", "a much longer instruction than that"), served)
+    torch.testing.assert_close(output("fold", "a much longer instruction than that"), served)

@@ -1,48 +1,18 @@
 import pytest
 import torch
-from transformers import Qwen3VLConfig, Qwen3VLModel
+from transformers import Qwen3VLModel
 
 from policy_server.tiny_model import CONFIG, CONTRACT, random_model
-from x2w_policy_server.observation import Observation
-from x2w_policy_server.tokenizer import PADDING, VISION_END, VISION_START, VOCABULARY_SIZE, tokenize
+from support.stock_model import qwen_config
+from x2w_policy_server.config import BYTES
+from x2w_policy_server.tokenizer import Tokenizer
 
-# Image positions are overwritten, so any token that the sequence doesn't otherwise hold can stand for them.
-IMAGE_TOKEN = PADDING
+IMAGE_TOKEN, VISION_START, VISION_END, tokenize = BYTES.padding, BYTES.vision_start, BYTES.vision_end, Tokenizer(BYTES)
 PROMPTS = ["fold", "plie le linge, s'il te plaît", ""]
 
 
 def reference_model(backbone):
-    vision, text = CONFIG.vision, CONFIG.text
-    config = Qwen3VLConfig(
-        vision_config={
-            "depth": vision.depth,
-            "hidden_size": vision.width,
-            "num_heads": vision.heads,
-            "intermediate_size": vision.mlp_width,
-            "patch_size": vision.patch,
-            "num_position_embeddings": vision.position_grid**2,
-            "deepstack_visual_indexes": list(vision.deepstack_blocks),
-            "out_hidden_size": text.width,
-        },
-        text_config={
-            "vocab_size": VOCABULARY_SIZE,
-            "num_hidden_layers": text.depth,
-            "hidden_size": text.width,
-            "num_attention_heads": text.heads,
-            "num_key_value_heads": text.kv_heads,
-            "head_dim": text.head_width,
-            "intermediate_size": text.mlp_width,
-            "rope_parameters": {
-                "rope_type": "default",
-                "rope_theta": text.rope_theta,
-                "mrope_section": list(text.rope_sections),
-            },
-        },
-        image_token_id=IMAGE_TOKEN,
-        vision_start_token_id=VISION_START,
-        vision_end_token_id=VISION_END,
-    )
-    reference = Qwen3VLModel(config).eval()
+    reference = Qwen3VLModel(qwen_config(CONFIG)).eval()
     reference.load_state_dict(backbone.state_dict(), strict=True)
     return reference
 
@@ -85,10 +55,11 @@ def test_backbone_agrees_with_transformers_on_unequal_cameras_and_prompts(index)
         torch.randint(0, 256, (len(index), camera.height, camera.width, 3), dtype=torch.uint8)
         for camera in CONTRACT.cameras
     )
-    features = backbone(Observation(images, tokenize(PROMPTS), torch.tensor(index), torch.zeros(len(index), 9)))
+    spoken, memories, layers = backbone.read(tokenize(PROMPTS))
+    features = backbone(images, spoken[index], memories[index])
 
     for sample, row in enumerate(index):
         expected = reference_states(reference, PROMPTS[row], [image[sample] for image in images])
-        for ours, theirs in zip(features.layers, expected, strict=True):
-            sequence = torch.cat([ours.instructions[row], ours.scene[sample]])[features.visible[sample, 0]]
+        for instructions, scene, theirs in zip(layers, features.layers, expected, strict=True):
+            sequence = torch.cat([instructions[row], scene[sample]])[features.visible[sample, 0]]
             torch.testing.assert_close(sequence, theirs, atol=1e-4, rtol=1e-4)

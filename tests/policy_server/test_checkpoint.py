@@ -108,7 +108,8 @@ def test_path_that_is_not_a_folder_says_what_to_give(folder):
 
 def test_serving_and_reading_a_contract_do_not_import_torch(folder):
     script = (
-        "import sys, x2w_policy_server.server, x2w_learning.training.recipe, x2w_policy_server.checkpoint_folder as c;"
+        "import sys, x2w_policy_server.serving.server, x2w_learning.training.recipe;"
+        "import x2w_policy_server.checkpoint_folder as c;"
         "print(c.read_contract(c.resolve_checkpoint(sys.argv[1])).robot, 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, folder], text=True) == "toy False\n"

@@ -7,7 +7,6 @@ from x2w_policy_server.config import ExpertConfig, ModelConfig, TextConfig, Visi
 from x2w_policy_server.model import XR2
 from x2w_policy_server.statistics import ActionSpread, StateSpread, Statistics
 from x2w_proto.contract import CameraSpec, Contract
-from x2w_proto.images import prepare_image
 from x2w_proto.layout import Layout
 from x2w_proto.policy import ChunkRequest
 
@@ -34,9 +33,9 @@ STATISTICS = Statistics(
 )
 
 
-def random_model(seed=0, **changes):
+def random_model(seed=0, tokenizer_json="", **changes):
     torch.manual_seed(seed)
-    model = XR2(CONFIG.model_copy(update=changes), CONTRACT, STATISTICS)
+    model = XR2(CONFIG.model_copy(update=changes), CONTRACT, STATISTICS, tokenizer_json)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.add_(0.1 * torch.randn_like(parameter))
@@ -46,8 +45,7 @@ def random_model(seed=0, **changes):
 def random_request(seed=0, delay=0, prompt="fold the cloth"):
     rng = np.random.default_rng(seed)
     images = {
-        camera.name: prepare_image(rng.integers(0, 256, (camera.height, camera.width, 3), np.uint8), camera, 90)
-        for camera in CONTRACT.cameras
+        camera.name: rng.integers(0, 256, (camera.height, camera.width, 3), np.uint8) for camera in CONTRACT.cameras
     }
     state = rng.standard_normal(len(CONTRACT.state_names), np.float32)
     prefix = np.float32([state[0], state[1], 0]) + 0.02 * rng.standard_normal((delay, 3), np.float32)

@@ -23,7 +23,7 @@ def check(robot="arm", layout=LAYOUT, cameras=("head", "spare"), rate_hz=30):
 
 def request(**changes):
     fields = {
-        "images": {"head": b"jpeg"},
+        "images": {"head": np.full((64, 64, 3), 128, np.uint8)},
         "state": np.arange(16.0),
         "prompt": "fold",
         "prefix": np.arange(6.0).reshape(2, 3),
@@ -58,7 +58,8 @@ def test_request_survives_the_wire():
     received = wire.read_request(request(), CONTRACT)
     assert received.state.tolist() == list(range(16))
     assert received.prefix.tolist() == [[0, 1, 2], [3, 4, 5]]
-    assert (received.images, received.prompt, received.noise_seed) == ({"head": b"jpeg"}, "fold", 7)
+    assert np.array_equal(received.images["head"], np.full((32, 32, 3), 128))
+    assert (received.prompt, received.noise_seed) == ("fold", 7)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,6 @@ def test_request_survives_the_wire():
         ({"state": np.zeros(15)}, "state"),
         ({"state": np.full(16, np.nan)}, "not finite"),
         ({"prefix": np.zeros((19, 3))}, "0 to 18"),
-        ({"images": {}}, "head"),
         ({"prompt": "x" * 513}, "513 bytes"),
     ],
 )

@@ -2,14 +2,14 @@
 
 import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
 
-from x2w_policy_server.server import PolicyService
+from x2w_policy_server.serving.dispatcher import Dispatcher, Results
+from x2w_policy_server.serving.metrics import Metrics
+from x2w_policy_server.serving.service import PolicyService
 from x2w_proto.contract import CameraSpec, Contract
-from x2w_proto.v1 import policy_pb2_grpc
 
 CONTRACT = Contract(
     robot="toy",
@@ -24,25 +24,31 @@ threading.Thread(target=LOOP.run_forever, daemon=True).start()
 class Server:
     """Its policy always answers with `action`."""
 
-    def __init__(self, action=(1.0, 2.0, 3.0), contract=CONTRACT, port=0):
+    max_batch, is_ready, checkpoint = 1, True, "first"
+
+    def __init__(self, action=(1.0, 2.0, 3.0), contract=CONTRACT, port=0, max_rate_hz=1e6):
         self.contract, self.action, self.requests = contract, action, []
         self.thawed = threading.Event()
         self.thawed.set()
-        self._server, self.port = asyncio.run_coroutine_threadsafe(self._start(port), LOOP).result()
+        self._server, self.port = asyncio.run_coroutine_threadsafe(self._start(port, max_rate_hz), LOOP).result()
         self.address = f"127.0.0.1:{self.port}"
 
-    def infer(self, request):
-        self.requests.append(request)
-        self.thawed.wait()
-        return np.tile(self.action, (self.contract.horizon, 1))
+    async def infer(self, requests):
+        self.requests.extend(requests)
+        while not self.thawed.is_set():
+            await asyncio.sleep(0.005)
+        return Results([np.tile(self.action, (self.contract.horizon, 1))], self.checkpoint, 0.0)
 
     def close(self):
         self.thawed.set()
         asyncio.run_coroutine_threadsafe(self._server.stop(0), LOOP).result()
+        LOOP.call_soon_threadsafe(self._dispatching.cancel)
 
-    async def _start(self, port):
+    async def _start(self, port, max_rate_hz):
         server = grpc.aio.server()
-        policy_pb2_grpc.add_PolicyServiceServicer_to_server(PolicyService(self, ThreadPoolExecutor(1)), server)
+        dispatcher = Dispatcher(self, metrics := Metrics())
+        self._dispatching = asyncio.create_task(dispatcher.run())
+        PolicyService(dispatcher, metrics, max_rate_hz).add_to(server)
         port = server.add_insecure_port(f"127.0.0.1:{port}")
         await server.start()
         return server, port

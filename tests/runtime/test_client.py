@@ -12,7 +12,6 @@ from cli.processes import wait_for
 from runtime.servers import CONTRACT, Server
 from x2w_proto.contract import Contract
 from x2w_proto.errors import ContractError, InputError
-from x2w_proto.images import decode_image
 from x2w_runtime import Client, policy_client
 from x2w_runtime import client as client_module
 
@@ -54,7 +53,7 @@ def test_actions_start_at_the_state_and_ramp_to_the_policys_at_any_loop_rate(sta
     assert actions[[0, -1]].tolist() == [[0.5, -0.5, 0], [1, 2, 3]]
     assert np.diff(actions[:, 0]).max() * rate_hz < 2.3
     assert len(loop.server.requests) == pytest.approx(10, abs=1)
-    assert decode_image(loop.server.requests[0].images["head"], loop.client.contract.cameras[0])[16, 16, 0] > 190
+    assert loop.server.requests[0].images["head"][16, 16, 0] > 190
 
 
 def test_values_are_matched_by_name(start):

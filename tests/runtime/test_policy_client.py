@@ -8,9 +8,9 @@ import pytest
 
 from cli.processes import wait_for
 from runtime.servers import CONTRACT, Server
+from x2w_proto import wire
 from x2w_proto.contract import Contract
 from x2w_proto.errors import ContractError
-from x2w_runtime import query as query_module
 from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.query import Query
 from x2w_sim.link_proxy import LinkProxy
@@ -104,10 +104,25 @@ def test_sending_does_not_wait_for_the_images_to_be_prepared(keep, monkeypatch):
     client, may_finish, prepare = (
         keep(PolicyClient([keep(Server()).address])),
         threading.Event(),
-        query_module.prepare_image,
+        wire.prepare_image,
     )
-    monkeypatch.setattr(query_module, "prepare_image", lambda *given: may_finish.wait(60) and prepare(*given))
+    monkeypatch.setattr(wire, "prepare_image", lambda *given: may_finish.wait(60) and prepare(*given))
     client.send(new_query())
     assert client.poll(0) is None
     may_finish.set()
     assert wait_for(lambda: client.poll(0)).chunk is not None
+
+
+def test_new_checkpoint_is_named_and_is_a_new_source(keep):
+    client = keep(PolicyClient([(server := keep(Server())).address]))
+    before, server.checkpoint = next_chunk(client), "second"
+    after = next_chunk(client)
+    assert (before.checkpoint, after.checkpoint) == ("first", "second")
+    assert before.source != after.source
+
+
+def test_refused_robot_keeps_its_connection(keep):
+    client = keep(PolicyClient([keep(Server(max_rate_hz=2)).address]))
+    before = next_chunk(client)
+    assert "more than 2 requests a second" in wait_for(lambda: reply_of(client).problem)
+    assert next_chunk(client).source == before.source

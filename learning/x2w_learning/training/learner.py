@@ -1,8 +1,6 @@
 """The optimiser's side of training: one step, and the state that the next one depends on."""
 
 import math
-import os
-import shutil
 from collections.abc import Callable, Mapping
 
 import torch
@@ -12,7 +10,7 @@ from x2w_learning.training.batches import Batch
 from x2w_learning.training.muon import Muon
 from x2w_learning.training.objective import Objective
 from x2w_learning.training.recipe import Recipe
-from x2w_proto.errors import InputError, X2WError
+from x2w_proto.errors import X2WError
 
 ADAM_BETAS = (0.9, 0.95)
 
@@ -21,12 +19,6 @@ def learning_rate(recipe: Recipe, step: int) -> float:
     """A linear warm-up, under a half cosine that ends at zero. Steps count from 0."""
     warm_up = min(1.0, (step + 1) / max(1.0, recipe.warmup_share * recipe.steps))
     return recipe.learning_rate * warm_up * (1 + math.cos(math.pi * step / recipe.steps)) / 2
-
-
-def require_compiler(recipe: Recipe) -> None:
-    compiler = os.environ.get("CXX", "g++")
-    if recipe.compile and shutil.which(compiler) is None:
-        raise InputError(f"compiled training needs {compiler}, which was not found. Install it, or turn compile off.")
 
 
 def _inner_matrices(objective: Objective) -> dict[Tensor, None]:

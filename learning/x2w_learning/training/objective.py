@@ -53,9 +53,7 @@ class Objective(nn.Module):
         """The flow loss and the auxiliary loss."""
         model = self.model
         images = tuple(batch.lighting.apply(image) for image in batch.observation.images)
-        observation = batch.observation._replace(images=images)
-        features = model.backbone(observation)
-        context = model.expert.context(observation, features)
+        features, context = model.observe(batch.observation._replace(images=images))
         draws = batch.chunks, batch.flags, batch.noise, batch.times
         return (
             flow_loss(model.expert, model.config, context, *draws, self._roughness_weight),

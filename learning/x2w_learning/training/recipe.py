@@ -12,6 +12,7 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     field_validator,
+    model_validator,
 )
 
 from x2w_policy_server.config import PRESETS, ModelConfig
@@ -23,6 +24,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 EXECUTION_FIELDS = frozenset({"threads", "compile", "save_every_s"})
 """These change at most the rounding, so a run may resume with other values."""
+FULL_SIZE_DEFAULTS = {"backbone": "Qwen/Qwen3-VL-4B-Instruct", "max_pixels": 384 * 224, "learning_rate": 5e-5}
+"""The demo's learning rate would erase what the backbone knows."""
 
 
 class Recipe(BaseModel):
@@ -32,6 +35,8 @@ class Recipe(BaseModel):
 
     model: ModelConfig = PRESETS["xr2-small"]
     """A preset's name stands for its configuration."""
+    backbone: str = ""
+    """Qwen3-VL to start from, as a folder or a hub id. Without one, the backbone starts from random weights."""
     cameras: tuple[CameraSpec, ...] = ()
     """Image sizes for some of the dataset's cameras. The others are fitted into `max_pixels`."""
     max_pixels: PositiveInt = 128 * 96
@@ -75,6 +80,11 @@ class Recipe(BaseModel):
     """Use torch.compile, which needs a C++ compiler."""
     threads: PositiveInt = 1
     save_every_s: NonNegativeFloat = 60.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_preset_defaults(cls, fields: Any) -> Any:
+        return FULL_SIZE_DEFAULTS | fields if isinstance(fields, dict) and fields.get("model") == "xr2-5b" else fields
 
     @field_validator("model", mode="before")
     @classmethod

@@ -10,11 +10,10 @@ from torch import Tensor
 from x2w_episodes.reader import Dataset
 from x2w_learning.training.progress import TrainProgress
 from x2w_policy_server.normalisation import Anchors
-from x2w_policy_server.observation import decode_pixels
-from x2w_policy_server.tokenizer import tokenize
+from x2w_policy_server.tokenizer import Tokenizer
 from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
-from x2w_proto.images import prepare_image
+from x2w_proto.images import decode_image, prepare_image
 
 FRAMES_AT_ONCE = 2048
 
@@ -22,7 +21,9 @@ FRAMES_AT_ONCE = 2048
 class TrainingSet:
     """Frames are numbered through all episodes. Methods take a tensor of such numbers."""
 
-    def __init__(self, dataset: Dataset, contract: Contract, progress: Callable[[TrainProgress], None]) -> None:
+    def __init__(
+        self, dataset: Dataset, contract: Contract, tokenizer: Tokenizer, progress: Callable[[TrainProgress], None]
+    ) -> None:
         self.contract = contract
         self._jpegs: dict[str, list[bytes]] = {camera.name: [] for camera in contract.cameras}
         states, actions = [], []
@@ -45,7 +46,7 @@ class TrainingSet:
         lengths = torch.tensor([len(state) for state in states])
         self._last_frames = (lengths.cumsum(0) - 1).repeat_interleave(lengths)
         rows = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
-        self._instructions = tokenize(list(rows))
+        self._instructions = tokenizer(list(rows))
         self._instruction_index = torch.tensor([rows[prompt] for prompt in prompts])
         self._is_relative = Anchors(contract).is_relative
 
@@ -59,7 +60,7 @@ class TrainingSet:
     def images(self, frames: Tensor) -> tuple[Tensor, ...]:
         numbers: Sequence[int] = frames.tolist()
         return tuple(
-            decode_pixels([self._jpegs[camera.name][number] for number in numbers], camera)
+            torch.from_numpy(np.stack([decode_image(self._jpegs[camera.name][number], camera) for number in numbers]))
             for camera in self.contract.cameras
         )
 

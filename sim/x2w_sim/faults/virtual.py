@@ -8,8 +8,9 @@ from x2w_hw.model import RobotModel
 from x2w_proto.arrays import Image
 from x2w_proto.local_messages import VELOCITY
 from x2w_proto.modes import Request
+from x2w_proto.rates import CHUNK_TIMEOUT_S
 from x2w_runtime.executor import Phase
-from x2w_runtime.query import CHUNK_TIMEOUT_S, Query, Reply
+from x2w_runtime.query import Query, Reply
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.settings import Settings
 from x2w_sim.faults.cases import Fault, waving_chunk

@@ -10,13 +10,13 @@ from x2w_learning.training.measurement import measure_statistics
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.action_expert import OPEN_ROW, PREFIX_ROW
+from x2w_policy_server.config import BYTES
 from x2w_policy_server.model import XR2
-from x2w_policy_server.tokenizer import PADDING
+from x2w_policy_server.tokenizer import Tokenizer
 from x2w_policy_server.xr2_policy import XR2Policy
 from x2w_proto import wire
 from x2w_proto.contract import CameraSpec
 from x2w_proto.errors import InputError
-from x2w_proto.images import prepare_image
 from x2w_proto.policy import ChunkRequest
 
 CONTRACT = dataset_contract(SCHEMA, recipe())
@@ -24,7 +24,7 @@ CONTRACT = dataset_contract(SCHEMA, recipe())
 
 @pytest.fixture(scope="module")
 def data(squares):
-    return TrainingSet(Dataset(squares), CONTRACT, lambda _: None)
+    return TrainingSet(Dataset(squares), CONTRACT, Tokenizer(BYTES), lambda _: None)
 
 
 @pytest.fixture(scope="module")
@@ -60,11 +60,10 @@ def test_given_camera_size_is_used_and_checked():
 
 def test_served_pixels_equal_the_training_pixels(squares, data, model):
     frame = list(Dataset(squares).episode(1).frames("head"))[2]
-    jpeg = prepare_image(frame, CONTRACT.cameras[0], CONTRACT.jpeg_quality)
-    message = wire.request_message(ChunkRequest({"head": jpeg}, STATE, "bb", np.zeros((0, 4)), 0), CONTRACT)
-    seen = []
-    with model.backbone.visual.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs[0])):
-        XR2Policy(model).infer(wire.read_request(message, CONTRACT))
+    message = wire.request_message(ChunkRequest({"head": frame}, STATE, "bb", np.zeros((0, 4)), 0), CONTRACT)
+    seen, served = [], XR2(model.config, CONTRACT, model.statistics)
+    with served.backbone.visual.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs[0])):
+        XR2Policy(served).infer(wire.read_request(message, CONTRACT))
 
     (trained,) = data.images(torch.tensor([6]))
     assert torch.equal(seen[0], trained)
@@ -81,7 +80,7 @@ def test_chunk_past_an_episodes_end_holds_the_joints_and_stops_the_wheel(squares
 @pytest.mark.parametrize(("frames", "prompts"), [([9, 0], ["ccc", "a"]), ([4, 9, 0, 5], ["bb", "ccc", "a", "bb"])])
 def test_each_sample_gets_its_own_prompt(data, frames, prompts):
     instructions, index = data.instructions(torch.tensor(frames))
-    assert [bytes(row[row < PADDING].tolist()).decode() for row in instructions[index]] == prompts
+    assert [bytes(row[row < BYTES.padding].tolist()).decode() for row in instructions[index]] == prompts
     assert len(instructions) == min(len(frames), 3)
 
 

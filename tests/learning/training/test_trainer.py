@@ -15,8 +15,8 @@ from x2w_learning.training.learner import learning_rate
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.trainer import train
 from x2w_policy_server.xr2_policy import load_policy
+from x2w_proto import wire
 from x2w_proto.errors import InputError, X2WError
-from x2w_proto.images import prepare_image
 from x2w_proto.policy import ChunkRequest
 
 # Dies between the state of step 4 and that step's checkpoint, with a file written but not yet in place.
@@ -60,8 +60,8 @@ def test_policy_learns_from_pixels(tmp_path):
     policy = load_policy(str(tmp_path / "out"))
 
     def first_action(goal):
-        jpeg = prepare_image(picture(goal), policy.contract.cameras[0], policy.contract.jpeg_quality)
-        return policy.infer(ChunkRequest({"head": jpeg}, STATE, "reach", np.zeros((0, 4)), noise_seed=0))[0]
+        request = ChunkRequest({"head": picture(goal)}, STATE, "reach", np.zeros((0, 4)), noise_seed=0)
+        return policy.infer(wire.read_request(wire.request_message(request, policy.contract), policy.contract))[0]
 
     goals = np.random.default_rng(1).uniform(-1, 1, (30, 2))
     actions = np.array([first_action(goal) for goal in goals])
@@ -82,9 +82,9 @@ def test_run_killed_while_saving_resumes_to_the_same_weights(squares, finished, 
 
 @pytest.mark.parametrize("files_written", range(4))
 def test_run_cut_short_during_its_first_files_resumes(squares, finished, tmp_path, monkeypatch, files_written):
-    allowed = iter(range(files_written))
-    with monkeypatch.context() as patch, pytest.raises(StopIteration):
-        patch.setattr("os.fsync", lambda _: next(allowed))
+    allowed = list(range(files_written))
+    with monkeypatch.context() as patch, pytest.raises(IndexError):
+        patch.setattr("os.fsync", lambda _: allowed.pop())
         run(squares, tmp_path)
     run(squares, tmp_path)
     assert contents(tmp_path) == contents(finished)
@@ -150,7 +150,7 @@ def test_empty_dataset_missing_compiler_and_bad_recipe_are_explained(squares, tm
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(InputError, match="needs no-such-compiler"):
         run(squares, tmp_path / "out", compile=True)
-    with pytest.raises(InputError, match=r"Choose from xr2-small; steps: .* greater than 0"):
+    with pytest.raises(InputError, match=r"Choose from xr2-small, xr2-5b; steps: .* greater than 0"):
         Recipe.from_options(model="xr2-huge", steps=0)
 
 

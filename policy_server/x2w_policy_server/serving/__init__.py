@@ -1,0 +1,1 @@
+"""The gRPC server, and the worker processes that hold its policies."""

@@ -1,0 +1,103 @@
+"""The server's end of a worker process."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Self
+
+from x2w_policy_server.serving.admission import Refusal
+from x2w_policy_server.serving.dispatcher import Results
+from x2w_policy_server.serving.frames import frame, receive_frame
+from x2w_policy_server.serving.settings import Execution, Source
+from x2w_proto.contract import Contract
+from x2w_proto.errors import InputError, X2WError
+from x2w_proto.policy import ChunkRequest
+
+HUNG_AFTER_S = 10.0
+HUNG_AFTER_CHUNKS = 10
+"""A batch may take the longer of the two: that time, or this many times what its chunks took when warming up."""
+GONE = (asyncio.IncompleteReadError, ConnectionError)
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+class Worker:
+    contract: Contract
+    name: str
+    max_batch: int
+    chunk_s: float
+
+    def __init__(self, source: Source, process: asyncio.subprocess.Process, streams: Streams) -> None:
+        self._reader, self._writer = streams
+        self.source, self.process = source, process
+        self._turn = asyncio.Lock()
+
+    @classmethod
+    async def start(cls, source: Source, execution: Execution, *, is_guest: bool) -> Self:
+        """Returns once the policy is loaded, checked and warm."""
+        ours, theirs = socket.socketpair()
+        streams = await asyncio.open_unix_connection(sock=ours)
+        with theirs:
+            process = await asyncio.create_subprocess_exec(
+                *(
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "x2w_policy_server.serving.worker",
+                    str(theirs.fileno()),
+                    str(os.getpid()),
+                ),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=sys.stderr.fileno(),
+                pass_fds=[theirs.fileno()],
+            )
+        worker = cls(source, process, streams)
+        try:
+            await worker._load(execution, is_guest)
+        except BaseException:
+            await worker.close()
+            raise
+        return worker
+
+    @property
+    def is_alive(self) -> bool:
+        return self.process.returncode is None
+
+    async def infer(self, requests: Sequence[ChunkRequest]) -> Results:
+        try:
+            async with self._turn, asyncio.timeout(max(HUNG_AFTER_S, HUNG_AFTER_CHUNKS * len(requests) * self.chunk_s)):
+                self._writer.write(frame([vars(request) for request in requests]))
+                outcomes, seconds = await receive_frame(self._reader)
+        except (*GONE, TimeoutError, RuntimeError):  # uvloop raises the last for a closed socket
+            self._kill()
+            return Results([Refusal("UNAVAILABLE", f"{self.name} died or hung.") for _ in requests], self.name, 0.0)
+        return Results([Refusal(*each) if isinstance(each, list) else each for each in outcomes], self.name, seconds)
+
+    async def close(self) -> None:
+        """After the batch that it is running. Its memory is free on return."""
+        async with self._turn:
+            self._kill()
+            self._writer.close()
+            await self.process.wait()
+
+    def _kill(self) -> None:
+        for kill in (os.killpg, os.kill) if self.is_alive else ():  # its group has any compilers that it started
+            with suppress(ProcessLookupError):
+                kill(self.process.pid, signal.SIGKILL)
+
+    async def _load(self, execution: Execution, is_guest: bool) -> None:
+        self._writer.write(frame((asdict(self.source), asdict(execution), is_guest)))
+        try:
+            ready = await receive_frame(self._reader)
+        except GONE as error:
+            status = await self.process.wait()
+            how = "was killed, most likely for lack of memory" if status == -signal.SIGKILL else f"ended with {status}"
+            raise X2WError(f"the process that was loading {self.source.ckpt} {how}.") from error
+        if "error" in ready:
+            raise (InputError if ready["is_input"] else X2WError)(ready["error"])
+        self.contract = Contract.model_validate_json(ready["contract"])
+        self.name, self.max_batch, self.chunk_s = ready["name"], ready["max_batch"], ready["chunk_s"]

@@ -1,0 +1,103 @@
+"""Makes a certificate authority, and a folder for the server and for each robot."""
+
+import ipaddress
+import re
+import secrets
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import NameOID
+
+from x2w_proto.errors import InputError
+from x2w_proto.tls import AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE, USES
+
+AUTHORITY_DAYS = 20 * 365
+CLOCK_ERROR = timedelta(days=1)
+NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+PEM = serialization.Encoding.PEM
+
+Signer = tuple[x509.Name, ec.EllipticCurvePrivateKey]
+
+
+def make_certificates(folder: Path, hosts: Sequence[str], robots: Sequence[str], days: int) -> list[Path]:
+    """Returns the folders that it wrote. An authority that exists is kept, so this also adds robots and renews.
+
+    The server's certificate is written if there are `hosts`, or there is none yet.
+    """
+    names = [_host_name(host) for host in dict.fromkeys((*hosts, *LOOPBACK))]
+    for robot in robots:
+        if not NAME.fullmatch(robot):
+            raise InputError(
+                f'a robot\'s name takes up to 64 letters, digits, ".", "_" and "-", and "{robot}" is not one.'
+            )
+    wanted = {folder / "robots" / robot: (robot, "robot") for robot in robots}
+    if hosts or not (folder / "server").exists():
+        wanted = {folder / "server": ("policy server", "server")} | wanted
+    try:
+        authority, signer = _authority(folder)
+        for place, (name, side) in wanted.items():
+            extensions: list[x509.ExtensionType] = [x509.ExtendedKeyUsage([USES[side]])]
+            if side == "server":
+                extensions.append(x509.SubjectAlternativeName(names))
+            _write(place, _issue(name, days, extensions, signer) | {AUTHORITY_FILE: authority})
+    except OSError as error:
+        raise InputError(f"cannot use {error.filename}: {error.strerror}.") from error
+    return list(wanted)
+
+
+def _host_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host.strip("[]")))
+    except ValueError:
+        if not re.fullmatch(r"[\w.-]{1,253}", host, re.ASCII):
+            raise InputError(f'"{host}" is neither a host name nor an IP address. Leave out any port.') from None
+        return x509.DNSName(host)
+
+
+def _authority(folder: Path) -> tuple[bytes, Signer]:
+    place = folder / "authority"
+    if not place.exists():
+        if (folder / "server").exists() or (folder / "robots").exists():
+            raise InputError(f"{folder} has certificates, but no authority. Put it back, or choose a new folder.")
+        _write(place, _issue(f"x2w authority {secrets.token_hex(4)}", AUTHORITY_DAYS, [], None))
+    certificate = (place / CERTIFICATE_FILE).read_bytes()
+    try:
+        key = serialization.load_pem_private_key((place / KEY_FILE).read_bytes(), None)
+        parsed = x509.load_pem_x509_certificate(certificate)
+        if not isinstance(key, ec.EllipticCurvePrivateKey) or key.public_key() != parsed.public_key():
+            raise ValueError("its key is not its certificate's")
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"the authority in {place} is damaged ({error}). Restore it, or choose a new folder."
+        ) from error
+    return certificate, (parsed.subject, key)
+
+
+def _issue(name: str, days: int, extensions: list[x509.ExtensionType], signer: Signer | None) -> dict[str, bytes]:
+    """With no `signer`, an authority's own certificate."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+    issuer, signing_key = signer or (subject, key)
+    builder = x509.CertificateBuilder(
+        issuer, subject, key.public_key(), x509.random_serial_number(), now - CLOCK_ERROR, now + timedelta(days)
+    ).add_extension(x509.BasicConstraints(ca=not signer, path_length=None if signer else 0), critical=True)
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
+    return {
+        KEY_FILE: key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()),
+        CERTIFICATE_FILE: builder.sign(signing_key, hashes.SHA256()).public_bytes(PEM),
+    }
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name, contents in files.items():
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:  # only its owner can read it
+            file.write(contents)
+        Path(file.name).replace(folder / name)
