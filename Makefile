@@ -50,6 +50,9 @@ setup: .venv/.installed
 	@$(PYTHON) -c 'import ctypes; ctypes.CDLL("libEGL.so.1")' 2>/dev/null || { \
 		echo "Installing Mesa's EGL, with which the simulator draws."; \
 		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq libegl1 libopengl0 libgl1-mesa-dri; }
+	@$(PYTHON) -c 'import ctypes; ctypes.CDLL("libusb-1.0.so.0")' 2>/dev/null || { \
+		echo "Installing libusb, which the RealSense library loads."; \
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq libusb-1.0-0; }
 	$(PYTHON) -m venv .venv
 	@echo "Installing into .venv. The first time takes a few minutes."
 	$(PIP) install --constraint constraints.txt --editable ".[dev]"

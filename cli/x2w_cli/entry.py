@@ -12,10 +12,13 @@ from x2w_proto.lifetime import end_with_parent, exit_signals
 PARENT_VARIABLE = "X2W_PARENT_PID"
 INTERRUPTED = 130
 EXTRAS = {
+    "cyclonedds": "ros2",
     "grpc_health": "server",
     "huggingface_hub": "server",
     "msgpack": "server",
     "mujoco": "sim",
+    "pyrealsense2": "realsense",
+    "rosbags": "ros2",
     "safetensors": "server",
     "tokenizers": "server",
     "torch": "server",

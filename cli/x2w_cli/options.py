@@ -3,7 +3,7 @@
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -28,6 +28,10 @@ def finite(value: float | None) -> float | None:
 
 Robot = Annotated[
     Path | None, typer.Option(help="A robot profile.", show_default="the X2W stand-in", metavar="PROFILE")
+]
+Devices = Annotated[
+    Literal["profile", "simulator", "ros2-simulator"],
+    typer.Option(help="The profile's own drives and cameras, or those of `x2w sim` or of `x2w sim --ros2`."),
 ]
 Task = Annotated[str, typer.Option(help="A task of the profile.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Episode i uses this seed + i.")]

@@ -33,6 +33,7 @@ def run_task(
     report: options.Report = None,
     metrics: options.Metrics = None,
     run_dir: options.RunDir = None,
+    devices: options.Devices = "profile",
     sim: Annotated[
         bool, typer.Option("--sim", help="Start a simulator, a controller and, without --server, a policy server.")
     ] = False,
@@ -74,9 +75,11 @@ def run_task(
 
     from x2w_cli.live_run import LiveRun
     from x2w_hw.profile import load_profile
+    from x2w_hw.wiring import Devices, rewired
 
     settings = options.settings(strategy, decay, delay_rule, speed)
-    live = LiveRun(load_profile(robot), task, prompt, settings, report, metrics, certs)
+    wiring = Devices.SIMULATOR if sim and devices == "profile" else Devices(devices)
+    live = LiveRun(rewired(load_profile(robot), wiring), task, prompt, settings, report, metrics, certs)
     options.require_writable(report, video)
     if not sim:
         live.on_robot(server or [DEFAULT_SERVER], run_dir)
@@ -88,7 +91,7 @@ def run_task(
     assert task is not None
     first = TEST.start if seed is None else seed
     source = server or OwnServer(ckpt or "demo", listen or "127.0.0.1:0")
-    run_simulated(live, task, source, range(first, first + episodes), run_dir, video)
+    run_simulated(live, task, source, range(first, first + episodes), run_dir, video, wiring)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_cli.live_run import LiveRun
+from x2w_hw.wiring import Devices
 from x2w_policy_server.checkpoint_folder import read_contract, read_description, resolve_checkpoint
 from x2w_policy_server.config import PRESETS
 from x2w_sim.snapshot import SceneWatcher, Snapshot
@@ -21,7 +22,13 @@ class OwnServer:
 
 
 def run_simulated(
-    live: LiveRun, task: str, server: list[str] | OwnServer, seeds: range, run_dir: Path | None, video: Path | None
+    live: LiveRun,
+    task: str,
+    server: list[str] | OwnServer,
+    seeds: range,
+    run_dir: Path | None,
+    video: Path | None,
+    devices: Devices,
 ) -> None:
     simulated_task(live.profile, task)
     filmed: dict[int, list[Snapshot]] = {}
@@ -41,7 +48,9 @@ def run_simulated(
             with ExitStack() as episode:
                 simulator = Child("simulator", "x2w", "sim", "--task", task, "--seed", seed, *robot)
                 episode.enter_context(closing(simulator)).wait_until_ready()
-                episode.enter_context(closing(Child("controller", "controller", *robot))).wait_until_ready()
+                episode.enter_context(
+                    closing(Child("controller", "controller", *robot, "--devices", devices))
+                ).wait_until_ready()
                 watcher = episode.enter_context(closing(SceneWatcher(run_dir, seed)))
                 live.episode(client, run_dir, watcher)
                 if video:

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from x2w_cli import administer, mapping, operate, options, robot
+from x2w_cli import administer, mapping, operate, options, robot, simulator
 from x2w_cli.display import Progress, success_summary, write_report
 from x2w_cli.entry import new_app, run
 from x2w_proto.errors import InputError
 
 app = new_app("Operate the robot, collect demonstrations, train a policy and score it.")
 app.add_typer(operate.app)
+app.add_typer(simulator.app)
 app.add_typer(administer.app)
 app.add_typer(mapping.app)
 app.add_typer(robot.app, name="robot", rich_help_panel="Tools")
@@ -170,24 +171,6 @@ def draw_report(
     for stage, each_ms in (stages | {"from capture to motion": np.sum(list(stages.values()), axis=0)}).items():
         print(f"{stage:28}{np.median(each_ms):8.1f}{np.quantile(each_ms, 0.99):8.1f}")
     print(f"picture: {picture}")
-
-
-@app.command()
-def sim(
-    task: options.Task,
-    seed: Annotated[int, typer.Option(min=0, max=options.MAX_SEED, help="Decides the scene.")] = 0,
-    robot: options.Robot = None,
-    run_dir: options.RunDir = None,
-) -> None:
-    """Run the simulator alone in real time, as the drives and cameras of `x2w-controller` and `x2w-runtime`."""
-    from x2w_hw.profile import load_profile
-    from x2w_proto.run_folder import run_folder
-    from x2w_sim.loop import run_simulator
-    from x2w_sim.tasks import simulated_task
-
-    profile = load_profile(robot)
-    simulated_task(profile, task)
-    run_simulator(profile, seed, run_folder(run_dir), lambda: print(f"simulating {task}, seed {seed}", flush=True))
 
 
 def main() -> None:

@@ -27,6 +27,10 @@ class Cameras(Protocol):
         """The newest frame of each camera that has given one. It never blocks; a lost camera's frame grows old."""
         ...
 
+    def problems(self) -> Mapping[str, str]:
+        """For each camera that is known to be failing, the cause and its remedy."""
+        ...
+
     def close(self) -> None: ...
 
 
@@ -56,5 +60,12 @@ class SimulatorCameras:
                 offset += image.nbytes
         return self._frames
 
+    def problems(self) -> Mapping[str, str]:
+        return {}
+
     def close(self) -> None:
         self._peer.close()
+
+
+def open_cameras(profile: Profile, run_dir: Path) -> Cameras:
+    return SimulatorCameras(profile, run_dir)

@@ -37,3 +37,7 @@ class SimulatorDrives:
 
     def close(self) -> None:
         self._peer.close()
+
+
+def open_drives(profile: Profile, run_dir: Path, *, read_only: bool = False) -> Drives:
+    return SimulatorDrives(profile, run_dir)

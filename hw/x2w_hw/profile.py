@@ -9,13 +9,15 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
-from x2w_hw.sections import Base, Camera, Collision, DriveSettings, Hand, Joint, Mass, Name, Section, Task, Zones
+from x2w_hw.camera_settings import Camera
+from x2w_hw.drive_settings import DriveSettings
+from x2w_hw.sections import Base, Collision, Hand, Joint, Mass, Name, Section, Task, Zones
 from x2w_proto.arrays import Array, Indices
 from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 from x2w_proto.layout import Layout
 from x2w_proto.local_messages import NO_TASK
-from x2w_proto.rates import COMMAND_HZ, RESUME_WITHIN_S
+from x2w_proto.rates import COMMAND_HZ, MIN_SPEED, RESUME_WITHIN_S
 from x2w_proto.toml_file import read_toml
 from x2w_proto.validation import describe
 
@@ -38,6 +40,7 @@ class Profile(Section):
     collision: Collision
     keep_out: Zones = ()
     resume_within_s: Annotated[float, Field(strict=True, ge=0, le=RESUME_WITHIN_S)] = RESUME_WITHIN_S
+    speed: Annotated[float, Field(strict=True, ge=MIN_SPEED, le=1)] = 1.0
     drives: DriveSettings
     tasks: dict[str, Task] = Field(default_factory=dict)
     _path: Path = PrivateAttr()
@@ -52,6 +55,12 @@ class Profile(Section):
                 raise ValueError(f'the gripper of "{hand.name}", "{hand.gripper}", is not among the joints')
             if not self.group_columns(hand.arm).size:
                 raise ValueError(f'the arm of "{hand.name}", "{hand.arm}", is not the group of any joint')
+        ranges = {joint.name: joint.range for joint in self.joints}
+        for task_name, task in self.tasks.items():
+            for name, position in task.start.items():
+                if name not in ranges or not ranges[name][0] <= position <= ranges[name][1]:
+                    problem = "is outside its range" if name in ranges else "is not a joint"
+                    raise ValueError(f'in the start of the task "{task_name}", "{name}" {problem}')
         parts = {capsule.part for capsule in self.collision.capsules}
         zones = (*self.keep_out, *(zone for task in self.tasks.values() for zone in task.keep_out))
         mentions = [("collision.pairs", (part, *others)) for part, others in self.collision.pairs.items()]
@@ -123,6 +132,10 @@ class Profile(Section):
 
     def task_number(self, name: str | None) -> int:
         return NO_TASK if name is None else list(self.tasks).index(name)
+
+    def start_pose(self, task_number: int) -> Array:
+        start = {} if task_number == NO_TASK else list(self.tasks.values())[task_number].start
+        return np.array([start.get(joint.name, joint.home) for joint in self.joints])
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:

@@ -73,15 +73,6 @@ class Hand(Section):
     gripper: Name
 
 
-class Camera(Section):
-    name: Name
-    frame: Name
-    width: Pixels
-    height: Pixels
-    vertical_fov: Annotated[float, Field(strict=True, gt=0, lt=3)]
-    latency_s: Annotated[float, Field(strict=True, ge=0, le=0.5)] = 0.0
-
-
 class Wheel(Section):
     name: Name
     position: tuple[Number, Number]
@@ -156,15 +147,9 @@ class Zone(Section):
 Zones = Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)]
 
 
-class DriveSettings(Section):
-    kind: Literal["simulator"]
-    timeout_s: Positive | None = None
-    """None if the drives follow their last command for ever."""
-    on_timeout: Literal["hold", "limp"]
-    state_timeout_s: Annotated[float, Field(strict=True, gt=0, le=0.5)] = 0.05
-
-
 class Task(Section):
     prompt: Annotated[str, Field(min_length=1)]
     time_limit_s: Positive
+    start: dict[str, Number] = Field(default_factory=dict)
+    """The joints that start elsewhere than at home."""
     keep_out: Zones = ()

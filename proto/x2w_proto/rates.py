@@ -13,6 +13,7 @@ RESUME_WITHIN_S = 3.0
 
 PREVIEW_ROWS = 2
 """How far ahead of its tick a command reaches, so that the controller interpolates without lag."""
+MIN_SPEED = 0.05
 CHUNK_TIMEOUT_S = 1.0
 """How long a robot waits for a chunk."""
 

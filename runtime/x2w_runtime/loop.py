@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from x2w_hw.cameras import SimulatorCameras
+from x2w_hw.cameras import open_cameras
 from x2w_hw.profile import Profile
 from x2w_proto.clock import Metronome
 from x2w_proto.errors import X2WError
@@ -26,7 +26,7 @@ def run_ticks(
     status = ControllerStatus(profile.drive_count)
     with (
         closing(connect(run_dir, CONTROLLER, profile.signature)) as controller,
-        closing(SimulatorCameras(profile, run_dir)) as cameras,
+        closing(open_cameras(profile, run_dir)) as cameras,
     ):
         link.forget()
         meter.begin_episode()

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import get_args
 
 from x2w_proto.errors import InputError
+from x2w_proto.rates import MIN_SPEED
 from x2w_runtime.delay import DelayRule
 from x2w_runtime.strategies import STRATEGIES, Strategy
 
-MIN_SPEED = 0.05
 MAX_RAMP_S = 10
 
 

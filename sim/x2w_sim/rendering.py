@@ -7,7 +7,7 @@ import cv2
 import mujoco
 import numpy as np
 
-from x2w_hw.sections import Camera
+from x2w_hw.camera_settings import Camera
 from x2w_proto.arrays import Image
 from x2w_proto.errors import X2WError
 from x2w_sim.cloth_world import ClothWorld

@@ -20,8 +20,9 @@ from x2w_hw.drafting.proximity import Pair, PlacedCapsules
 from x2w_hw.drafting.shapes import link_masses, link_shapes
 from x2w_hw.drafting.tree import Ranges, Tree
 from x2w_hw.drafting.wheeled_base import draft_base, running_gear
+from x2w_hw.drive_settings import DriveSettings
 from x2w_hw.profile import Profile
-from x2w_hw.sections import MAX_CAPSULES, Capsule, Collision, DriveSettings, Zone
+from x2w_hw.sections import MAX_CAPSULES, Capsule, Collision, Zone
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
