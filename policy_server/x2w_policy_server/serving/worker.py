@@ -108,7 +108,7 @@ def work(connection: socket.socket) -> None:
     incoming = connection.makefile("rb")
     source, execution, is_guest = read_frame(incoming)
     try:
-        os.chdir(source["folder"])
+        os.chdir(source["folder"] if os.access(source["folder"], os.X_OK) else "/")  # a service sees no home folders
         loaded = (_load_as_guest if is_guest else Loaded)(Source(**source), Execution(**execution))
         chunk_s = loaded.warm_up()
     except Exception as error:
