@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
-from x2w_hw.camera_settings import Camera
+from x2w_hw.camera_settings import CameraList
 from x2w_hw.drive_settings import DriveSettings
 from x2w_hw.sections import Base, Collision, Hand, Joint, Mass, Name, Section, Task, Zones
 from x2w_proto.arrays import Array, Indices
@@ -33,7 +33,7 @@ class Profile(Section):
     guessed: tuple[str, ...] = ()
     joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=MAX_JOINTS)]
     hands: tuple[Hand, ...] = ()
-    cameras: tuple[Camera, ...] = ()
+    cameras: CameraList = ()
     base: Base | None = None
     link_masses: tuple[Mass, ...] = ()
     payloads: tuple[Mass, ...] = ()
