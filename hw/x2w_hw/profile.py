@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from x2w_hw.camera_settings import CameraList
 from x2w_hw.drive_settings import DriveSettings
+from x2w_hw.ros2.settings import Ros2Settings
 from x2w_hw.sections import Base, Collision, Hand, Joint, Mass, Name, Section, Task, Zones
 from x2w_proto.arrays import Array, Indices
 from x2w_proto.contract import Contract
@@ -41,6 +42,7 @@ class Profile(Section):
     keep_out: Zones = ()
     resume_within_s: Annotated[float, Field(strict=True, ge=0, le=RESUME_WITHIN_S)] = RESUME_WITHIN_S
     speed: Annotated[float, Field(strict=True, ge=MIN_SPEED, le=1)] = 1.0
+    ros2: Ros2Settings | None = None
     drives: DriveSettings
     tasks: dict[str, Task] = Field(default_factory=dict)
     _path: Path = PrivateAttr()
@@ -132,10 +134,6 @@ class Profile(Section):
 
     def task_number(self, name: str | None) -> int:
         return NO_TASK if name is None else list(self.tasks).index(name)
-
-    def start_pose(self, task_number: int) -> Array:
-        start = {} if task_number == NO_TASK else list(self.tasks.values())[task_number].start
-        return np.array([start.get(joint.name, joint.home) for joint in self.joints])
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:

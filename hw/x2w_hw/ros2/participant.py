@@ -1,0 +1,155 @@
+"""Readers and writers of serialised messages: CDR bytes, from their four-byte header on."""
+
+from typing import Any
+
+from cyclonedds import _clayer, builtin, core, util
+from cyclonedds.domain import DomainParticipant
+from cyclonedds.pub import DataWriter
+from cyclonedds.qos import Policy
+from cyclonedds.qos import Qos as DdsQos
+from cyclonedds.sub import DataReader
+from cyclonedds.topic import Topic
+
+from x2w_hw.ros2.domain import open_domain
+from x2w_hw.ros2.message_types import MessageType, idl_struct
+from x2w_hw.ros2.names import dds_topic, dds_type, ros_type
+from x2w_hw.ros2.settings import Qos, Ros2Settings
+
+MAX_ENDPOINTS = 10_000
+ANY_SAMPLE = core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
+
+
+class Participant:
+    """`label` goes into each writer's user data, where peers can read it."""
+
+    def __init__(self, settings: Ros2Settings, label: bytes = b"") -> None:
+        self.settings, self._label = settings, label
+        self._domain = open_domain(settings)
+        self.entity = DomainParticipant(settings.domain)
+        self._publications = builtin.BuiltinDataReader(self.entity, builtin.BuiltinTopicDcpsPublication)
+        self._subscriptions = builtin.BuiltinDataReader(self.entity, builtin.BuiltinTopicDcpsSubscription)
+
+    def reader(self, topic: str, message: MessageType, qos: Qos) -> "Reader":
+        # Bounds and names are not on the wire, and ROS 2's middlewares declare them differently.
+        lenient = Policy.TypeConsistency.AllowTypeCoercion(True, True, True, False, False)
+        entity = DataReader(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), lenient))
+        return Reader(self, entity, topic, message, qos)
+
+    def writer(self, topic: str, message: MessageType, qos: Qos) -> "Writer":
+        label = [Policy.Userdata(self._label)] if self._label else []
+        keep = Policy.WriterDataLifecycle(autodispose=False)  # as ROS 2's writers do
+        entity = DataWriter(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), keep, *label))
+        return Writer(self, entity, topic, message, qos)
+
+    def publishers(self, topic: str) -> list[Any]:
+        """Others' writers on the topic, whether or not their type and QoS fit."""
+        return self._others(self._publications, topic)
+
+    def subscribers(self, topic: str) -> list[Any]:
+        return self._others(self._subscriptions, topic)
+
+    def close(self) -> None:
+        """Its readers and writers end with it."""
+        self.entity.__del__()  # the binding's only way to delete an entity
+        self._domain = None
+
+    def _topic(self, topic: str, message: MessageType) -> Any:
+        return Topic(self.entity, dds_topic(topic), idl_struct(message))
+
+    def _others(self, endpoints: Any, topic: str) -> list[Any]:
+        own, name = self.entity.guid, dds_topic(topic)
+        return [
+            endpoint
+            for endpoint in endpoints.read(MAX_ENDPOINTS)
+            if endpoint.sample_info.instance_state == core.InstanceState.Alive
+            and endpoint.topic_name == name
+            and endpoint.participant_key != own
+        ]
+
+
+def _policies(qos: Qos) -> list[Any]:
+    # With no time to block, a reliable writer whose reader lags drops the message instead of stalling its loop.
+    reliable = Policy.Reliability.Reliable(max_blocking_time=0)
+    return [
+        reliable if qos.reliability == "reliable" else Policy.Reliability.BestEffort,
+        Policy.Durability.Volatile,
+        Policy.History.KeepLast(qos.depth),
+        Policy.DataRepresentation(use_cdrv0_representation=True),  # XCDR1, which is all that ROS 2 speaks
+    ]
+
+
+class Endpoint:
+    def __init__(self, participant: Participant, entity: Any, topic: str, message: MessageType, qos: Qos) -> None:
+        self.participant, self.entity, self.topic, self.message, self.qos = participant, entity, topic, message, qos
+        self._handle: int = entity._ref
+
+    def _why_unmatched(self, peers: list[Any], role: str) -> str:
+        settings = self.participant.settings
+        if not peers:
+            return (
+                f"{self.topic} has no {role} in domain {settings.domain} on {settings.interface}. "
+                "Start its driver, and check the topic's name and [ros2]"
+            )
+        if all(peer.type_name != dds_type(self.message.name) for peer in peers):
+            found = ros_type(peers[0].type_name)
+            return f"the {role} of {self.topic} has the type {found}, not {self.message.name}. Correct the profile"
+        is_reliable = isinstance(peers[0].qos[Policy.Reliability], Policy.Reliability.Reliable)
+        if is_reliable != (self.qos.reliability == "reliable") and is_reliable == (role == "subscriber"):
+            needed = "reliable" if is_reliable else "best_effort"
+            return f'the QoS of the {role} of {self.topic} does not fit. Set reliability = "{needed}"'
+        return (
+            f"the {role} of {self.topic} defines {self.message.name} differently, or needs a QoS that is not offered. "
+            f"Compare the .msg files, and see `ros2 topic info --verbose {self.topic}`"
+        )
+
+
+class Reader(Endpoint):
+    sender = 0
+    """Stands for the writer of the message that was taken last."""
+    _waitset: Any = None
+
+    def take(self) -> bytes | None:
+        """The oldest message that is waiting. With a depth of 1, that is the newest that came. It never blocks."""
+        while (samples := _clayer.ddspy_take(self._handle, ANY_SAMPLE, 1)) and not isinstance(samples, int):
+            data, info = samples[0]
+            if info.valid_data:  # and not the news that a writer has gone
+                self.sender = info.publication_handle
+                return data
+        return None
+
+    def wait(self, timeout_s: float) -> bool:
+        """Sleep until there may be something to take. False if the time ran out."""
+        if self._waitset is None:
+            self._waitset = core.WaitSet(self.participant.entity)
+            self._waitset.attach(core.ReadCondition(self.entity, ANY_SAMPLE))
+        return self._waitset.wait(util.duration(seconds=max(timeout_s, 0.0))) > 0
+
+    def sender_label(self) -> bytes:
+        """The user data of that writer."""
+        writer = self.entity.get_matched_publication_data(self.sender)
+        label = writer and writer.qos[Policy.Userdata]
+        return label.data if label else b""
+
+    @property
+    def problem(self) -> str:
+        """Why no publisher is connected, with the remedy. Empty if one is."""
+        if self.entity.get_subscription_matched_status().current_count:
+            return ""
+        return self._why_unmatched(self.participant.publishers(self.topic), "publisher")
+
+
+class Writer(Endpoint):
+    def write(self, data: bytes | bytearray | memoryview) -> bool:
+        """Whether it went out. It waits for no reader. The length must be a multiple of 4: pad with zeros."""
+        return _clayer.ddspy_write(self._handle, data) == 0
+
+    @property
+    def has_subscriber(self) -> bool:
+        return self.entity.get_publication_matched_status().current_count > 0
+
+    @property
+    def problem(self) -> str:
+        """Why no subscriber is connected, with the remedy. Empty if one is."""
+        return (
+            "" if self.has_subscriber else self._why_unmatched(self.participant.subscribers(self.topic), "subscriber")
+        )
