@@ -10,6 +10,9 @@ demo: setup
 	$(BIN)/x2w-runtime --task fold --sim --video outputs/demo.mp4 --report outputs/demo.json
 
 test: setup
+	@command -v systemd-analyze >/dev/null || { \
+		echo "Installing systemd, whose tools check the units."; \
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq systemd; }
 	$(BIN)/pytest -q
 
 # Against openpi-client and LeRobot, each installed into .peers/ on first use. LeRobot takes 6 GB, and Python 3.12 or

@@ -7,7 +7,7 @@ import typer
 
 from x2w_cli import options
 from x2w_proto.errors import InputError
-from x2w_proto.run_folder import run_folder
+from x2w_proto.run_folder import POLICY_SERVICE, run_folder
 
 app = typer.Typer()
 PANEL = "Policy server"
@@ -30,7 +30,7 @@ def promote(
     from x2w_policy_server.serving import promotion
 
     source = None if ckpt is None else options.source(ckpt, mapping)
-    print(f"serving {promotion.promote(source, run_folder(run_dir), server)}")
+    print(f"serving {promotion.promote(source, run_folder(run_dir, POLICY_SERVICE), server)}")
 
 
 @app.command(rich_help_panel=PANEL)

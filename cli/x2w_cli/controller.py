@@ -1,7 +1,6 @@
 """`x2w-controller`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,15 +18,17 @@ def control(
     robot: options.Robot = None,
     run_dir: options.RunDir = None,
     devices: options.Devices = "profile",
-    flight_dir: Annotated[
-        Path, typer.Option(envvar="X2W_FLIGHT_DIR", help="Where the last 30 s go on a stop or a fault.")
-    ] = Path("~/.local/state/x2w/flights"),
-    cpu: Annotated[int | None, typer.Option(help="The core that runs the loop.", show_default="the last")] = None,
+    flight_dir: options.FlightDir = options.DEFAULT_FLIGHT_DIR,
+    cpu: options.Cpu = None,
+    shadow: Annotated[
+        Path | None, typer.Option(hidden=True, help="For `x2w-runtime --shadow`: its private folder.")
+    ] = None,
 ) -> None:
     """Drive the robot at 1 kHz. It holds the measured pose until a runtime is connected and you say `x2w go`."""
     from x2w_controller.loop import run_controller
     from x2w_controller.real_time import choose_cpu
-    from x2w_hw.drives import open_drives
+    from x2w_controller.shadow import ShadowDrives
+    from x2w_hw.drives import Drives, open_drives
     from x2w_hw.profile import load_profile
     from x2w_hw.wiring import Devices, rewired
 
@@ -38,8 +39,13 @@ def control(
             print(f"warning: {warning}", file=sys.stderr)
         print(f"controlling {profile.name}", flush=True)
 
-    drives = partial(open_drives, profile, run_dir)
-    run_controller(profile, drives, run_dir, flight_dir.expanduser(), choose_cpu(cpu), on_ready)
+    def drives() -> Drives:
+        real = open_drives(profile, run_dir, read_only=bool(shadow))
+        return ShadowDrives(profile, real) if shadow else real
+
+    # A shadow must not compete with a controller that is holding the robot.
+    core = None if shadow else choose_cpu(cpu)
+    run_controller(profile, drives, shadow or run_dir, flight_dir.expanduser(), core, on_ready)
 
 
 def main() -> None:

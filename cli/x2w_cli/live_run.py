@@ -1,18 +1,23 @@
 """Wires a real-time run to the terminal: its status line while it lasts, and its report however it ends."""
 
 import math
+import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from x2w_cli.children import Child
 from x2w_cli.display import StatusLine, success_summary, timing_summary, write_report
+from x2w_hw.cameras import Cameras, open_cameras
 from x2w_hw.model import RobotModel
 from x2w_hw.profile import Profile
+from x2w_proto.errors import X2WError
 from x2w_proto.metrics_page import metrics_page
-from x2w_proto.modes import Request
+from x2w_proto.modes import Mode, Request
 from x2w_proto.operator_socket import tell
 from x2w_proto.policy import require_prompt
-from x2w_proto.run_folder import run_folder
+from x2w_proto.service_manager import Watchdog
 from x2w_runtime.executor import Phase
 from x2w_runtime.loop import run_ticks
 from x2w_runtime.meter import Meter
@@ -21,6 +26,7 @@ from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.report import EpisodeResult, Judge, episode_report
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.settings import Settings
+from x2w_runtime.shadow_log import ShadowLog
 from x2w_runtime.trace import Tracer, trace_path, write_trace
 
 
@@ -41,7 +47,7 @@ class LiveRun:
         self._prompt = profile.task(task or "").prompt if prompt is None else prompt
         require_prompt(self._prompt)
         self._report, self._metrics_address, self._certs = report, metrics_address, certs
-        self._meter = Meter()
+        self._meter, self._watchdog = Meter(), Watchdog()
         self._metrics = RunMetrics(self._meter)
         self._results: list[EpisodeResult] = []
         self._tracer: Tracer | None = None
@@ -56,25 +62,52 @@ class LiveRun:
             stack.callback(self._write_results)
             yield client
 
-    def on_robot(self, servers: Sequence[str], run_dir: Path | None) -> None:
-        with self.connected(servers) as client:
-            self.episode(client, run_folder(run_dir), None)
+    def rehearse(self, client: PolicyClient, run_dir: Path, devices: str) -> None:
+        """The shadow controller has a private folder, so the go that it gets can't reach one that drives the robot."""
+        log = ShadowLog(self.profile)
+        with tempfile.TemporaryDirectory(prefix="x2w-") as private:
+            options = (
+                "--robot",
+                self.profile.path,
+                "--run-dir",
+                run_dir,
+                "--devices",
+                devices,
+                "--flight-dir",
+                private,
+            )
+            with closing(Child("controller", "controller", *options, "--shadow", private)) as controller:
+                controller.wait_until_ready()
+                try:
+                    self.episode(client, run_dir, None, (Path(private), log))
+                finally:
+                    print(log.summary())
 
-    def episode(self, client: PolicyClient, run_dir: Path, judge: Judge | None) -> None:
-        """Until the judge sees success, or the task's time is up. A simulated robot needs no go."""
-        seed = judge.seed if judge else 0
+    def episode(
+        self, client: PolicyClient, run_dir: Path, judge: Judge | None, shadow: tuple[Path, ShadowLog] | None = None
+    ) -> None:
+        """Until the judge sees success, or the task's time is up. A simulated or shadow robot needs no go."""
+        seed, (control_dir, log) = judge.seed if judge else 0, shadow or (run_dir, None)
         runtime = Runtime(self._robot, client.contract, self._task, self._prompt, self._settings, seed)
         tracer, seconds = Tracer(runtime), 0.0
         self._metrics.sources = runtime.executor, client
-        ticks = run_ticks(runtime, client, self.profile, run_dir, self._meter, tracer)
         try:
-            with closing(ticks), closing(StatusLine(log_every_s=1.0)) as line:
+            with (
+                closing(open_cameras(self.profile, run_dir)) as cameras,
+                closing(run_ticks(runtime, client, cameras, self.profile, control_dir, self._meter, tracer)) as ticks,
+                closing(StatusLine(log_every_s=1.0)) as line,
+            ):
                 for seconds in ticks:
-                    line.show(f"{seconds:5.1f} s  {self._status(runtime, client)}".rstrip())
-                    if judge and runtime.waits_for_no_reason:
-                        tell(run_dir, Request.GO)
+                    self._watchdog.feed(time.monotonic())
+                    if log:
+                        log.add(runtime.status, runtime.limit)
+                    line.show(f"{seconds:5.1f} s  {self._status(runtime, client, cameras, log)}".rstrip())
+                    if (judge or log) and runtime.waits_for_no_reason and _sees(cameras, client):
+                        tell(control_dir, Request.GO)
                     if (judge and judge.sees_success()) or seconds >= self._time_limit_s:
                         break
+                    if log and runtime.status.mode == Mode.STOPPED:
+                        raise X2WError(f"the shadow controller stopped: {runtime.status.note}.")
         finally:
             if seconds:
                 result = EpisodeResult(None, None, seconds, None, tuple(runtime.executor.events))
@@ -93,16 +126,24 @@ class LiveRun:
         if report["success_rate"] is not None:
             print(success_summary(report))
 
-    def _status(self, runtime: Runtime, client: PolicyClient) -> str:
+    def _status(self, runtime: Runtime, client: PolicyClient, cameras: Cameras, log: ShadowLog | None) -> str:
         executor = runtime.executor
-        if executor.phase is Phase.WAITING:
-            return f"waiting for `x2w go`  {client.problem or executor.cause}"
         if executor.phase is not Phase.RUNNING:
-            return f"{executor.state}  {executor.cause}"
+            cause = "  ".join(cameras.problems().values()) or client.problem or executor.cause
+            if executor.phase is not Phase.WAITING or log:
+                return f"{executor.state}  {cause}"
+            away = runtime.away_from_start
+            return f"waiting for `x2w go`  {cause}" + (f"  ({away}: `x2w home` moves there)" if away else "")
+        if log:
+            return f"shadow  {log.line()}  {runtime.limit}"
         return (
             f"{executor.state}  round trip {self._meter.round_trip_ms:.0f} ms  delay {executor.delay_rows}  "
             f"plan {executor.plan_left_s:.1f} s  {executor.cause or runtime.limit or executor.degraded}"
         )
+
+
+def _sees(cameras: Cameras, client: PolicyClient) -> bool:
+    return all(camera.name in cameras.latest() for camera in client.contract.cameras)
 
 
 def _outcome(result: EpisodeResult) -> str:

@@ -1,4 +1,4 @@
-"""`x2w status`, `go`, `hold`, `stop`, `clear`, `park` and `replay`."""
+"""`x2w status`, `go`, `hold`, `stop`, `clear`, `home`, `park` and `replay`."""
 
 import json
 import time
@@ -10,7 +10,7 @@ import typer
 from x2w_cli import options
 from x2w_cli.entry import new_app
 from x2w_proto.errors import X2WError
-from x2w_proto.modes import Request
+from x2w_proto.modes import Cause, Request
 from x2w_proto.operator_socket import Answer, ask
 from x2w_proto.run_folder import run_folder
 
@@ -20,7 +20,7 @@ POLL_S = 0.1
 
 
 def _summary(answer: Answer) -> str:
-    moves = answer.mode in ("running", "parking")
+    moves = answer.mode in ("running", "parking", "homing")
     notes = [answer.limit] if moves else [answer.cause, "" if answer.at_rest else "braking"]
     return f"{answer.mode}: {'; '.join(filter(None, notes))}".removesuffix(": ")
 
@@ -73,9 +73,26 @@ def clear(run_dir: options.RunDir = None) -> None:
 @app.command(rich_help_panel=PANEL)
 def park(run_dir: options.RunDir = None) -> None:
     """Move slowly to the profile's park pose, and wait for that. Ctrl-C holds."""
-    answer = _request(run_dir, Request.PARK)
+    answer = _travel(run_dir, Request.PARK, "parking")
+    if answer and answer.mode != "parked":
+        raise X2WError(f"the robot did not park. The controller is {_summary(answer)}.")
+    print(_summary(answer) if answer else "the controller has exited")
+
+
+@app.command(rich_help_panel=PANEL)
+def home(run_dir: options.RunDir = None) -> None:
+    """Move slowly to the start pose of the connected runtime's task, and wait for that. Ctrl-C holds."""
+    answer = _travel(run_dir, Request.HOME, "homing")
+    if not answer or answer.cause != Cause.AT_START.describe(""):
+        raise X2WError(f"the robot did not get there. The controller is {_summary(answer) if answer else 'gone'}.")
+    print(_summary(answer))
+
+
+def _travel(run_dir: Path | None, request: Request, mode: str) -> Answer | None:
+    """None if the controller exited, as it had been told to."""
+    answer = _request(run_dir, request)
     try:
-        while answer.mode == "parking" or (not answer.at_rest and answer.mode == "parked"):
+        while answer.mode == mode or (not answer.at_rest and answer.mode in ("parked", "holding")):
             time.sleep(POLL_S)
             answer = ask(run_folder(run_dir), Request.STATUS)
     except KeyboardInterrupt:
@@ -84,11 +101,8 @@ def park(run_dir: options.RunDir = None) -> None:
     except X2WError:
         if not answer.exiting:
             raise
-        print("the controller has exited")
-        return
-    if answer.mode != "parked":
-        raise X2WError(f"the robot did not park. The controller is {_summary(answer)}.")
-    print(_summary(answer))
+        return None
+    return answer
 
 
 @app.command(rich_help_panel="Tools")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from x2w_policy_server.serving.settings import Source
+from x2w_proto.address import DEFAULT_SERVER
 from x2w_proto.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ def finite(value: float | None) -> float | None:
 
 
 Robot = Annotated[
-    Path | None, typer.Option(help="A robot profile.", show_default="the X2W stand-in", metavar="PROFILE")
+    Path | None,
+    typer.Option(help="A robot profile.", show_default="the X2W stand-in", metavar="PROFILE", envvar="X2W_ROBOT"),
 ]
 Devices = Annotated[
     Literal["profile", "simulator", "ros2-simulator"],
@@ -56,12 +58,33 @@ Mapping = Annotated[
     Path | None, typer.Option(help="Names the cameras and joints of a policy that is not XR-2.", metavar="FILE")
 ]
 Certs = Annotated[
-    Path | None, typer.Option(help="This side's folder from `x2w certs`, for mutual TLS.", metavar="FOLDER")
+    Path | None,
+    typer.Option(help="This side's folder from `x2w certs`, for mutual TLS.", metavar="FOLDER", envvar="X2W_CERTS"),
 ]
-Metrics = Annotated[str | None, typer.Option(help="Serve Prometheus metrics, on loopback.", metavar="HOST:PORT")]
+Servers = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A policy server. Repeat it for failover.",
+        metavar="HOST:PORT",
+        envvar="X2W_SERVER",
+        show_default=DEFAULT_SERVER,
+    ),
+]
+FlightDir = Annotated[Path, typer.Option(envvar="X2W_FLIGHT_DIR", help="Where the last 30 s go on a stop or a fault.")]
+DEFAULT_FLIGHT_DIR = Path("~/.local/state/x2w/flights")
+Cpu = Annotated[
+    int | None, typer.Option(help="The core that runs the loop.", envvar="X2W_CPU", show_default="the last")
+]
+Metrics = Annotated[
+    str | None, typer.Option(help="Serve Prometheus metrics, on loopback.", metavar="HOST:PORT", envvar="X2W_METRICS")
+]
 RunDir = Annotated[
     Path | None,
-    typer.Option(envvar="X2W_RUN_DIR", help="The folder of this robot's sockets.", show_default="~/.cache/x2w/run"),
+    typer.Option(
+        envvar="X2W_RUN_DIR",
+        help="The folder of this robot's sockets.",
+        show_default="the services', or ~/.cache/x2w/run",
+    ),
 ]
 
 

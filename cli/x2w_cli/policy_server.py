@@ -15,7 +15,7 @@ app = new_app()
 
 @app.command()
 def serve_policy(
-    ckpt: Annotated[str, typer.Option(help=options.POLICY_HELP)],
+    ckpt: Annotated[str, typer.Option(help=options.POLICY_HELP, envvar="X2W_CKPT")],
     mapping: options.Mapping = None,
     listen: Annotated[
         str, typer.Option(help="Beyond loopback it needs --certs. Port 0 takes a free one.", metavar="HOST:PORT")

@@ -9,6 +9,7 @@ from x2w_cli import options
 from x2w_cli.entry import new_app, run
 from x2w_proto.address import DEFAULT_SERVER
 from x2w_proto.errors import InputError
+from x2w_proto.run_folder import run_folder
 
 app = new_app()
 SIM_PANEL = "With --sim"
@@ -17,16 +18,22 @@ SIM_PANEL = "With --sim"
 @app.command()
 def run_task(
     task: Annotated[
-        str | None, typer.Option(help="A task of the profile, which gives a prompt and a time limit.")
+        str | None,
+        typer.Option(help="A task of the profile, which gives a prompt and a time limit.", envvar="X2W_TASK"),
     ] = None,
     prompt: Annotated[str | None, typer.Option(help="An instruction, in place of the task's.")] = None,
     robot: options.Robot = None,
-    server: Annotated[
-        list[str] | None,
-        typer.Option(help="A policy server. Repeat it for failover.", metavar="HOST:PORT", show_default=DEFAULT_SERVER),
-    ] = None,
+    server: options.Servers = None,
     certs: options.Certs = None,
-    speed: Annotated[float, typer.Option(help="Below 1 is slow motion.")] = 1.0,
+    speed: Annotated[
+        float | None,
+        typer.Option(
+            help="Below 1 is slow motion.", envvar="X2W_SPEED", show_default="the profile's, which is the most"
+        ),
+    ] = None,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Send nothing to the drives, and show what would move.")
+    ] = False,
     strategy: options.Strategy = "ensemble",
     decay: options.Decay = None,
     delay_rule: options.DelayRule = "quantile",
@@ -70,6 +77,8 @@ def run_task(
             raise InputError(f"{name} applies only with --sim.")
         if server and name in ("--ckpt", "--listen"):
             raise InputError(f"{name} is for the server that --sim starts. Leave out {name} or --server.")
+    if sim and shadow:
+        raise InputError("--shadow is for a robot that runs apart. To try it, start `x2w sim` and leave out --sim.")
     if sim and certs and not server:
         raise InputError("--certs is for a server of your own. Name it with --server.")
 
@@ -77,12 +86,21 @@ def run_task(
     from x2w_hw.profile import load_profile
     from x2w_hw.wiring import Devices, rewired
 
-    settings = options.settings(strategy, decay, delay_rule, speed)
     wiring = Devices.SIMULATOR if sim and devices == "profile" else Devices(devices)
-    live = LiveRun(rewired(load_profile(robot), wiring), task, prompt, settings, report, metrics, certs)
+    profile = rewired(load_profile(robot), wiring)
+    settings = options.settings(strategy, decay, delay_rule, profile.speed if speed is None else speed)
+    if settings.speed > profile.speed:
+        raise InputError(
+            f"--speed is {speed:g}, and {profile.path} allows {profile.speed:g}. Raise `speed` there first."
+        )
+    live = LiveRun(profile, task, prompt, settings, report, metrics, certs)
     options.require_writable(report, video)
     if not sim:
-        live.on_robot(server or [DEFAULT_SERVER], run_dir)
+        with live.connected(server or [DEFAULT_SERVER]) as client:
+            if shadow:
+                live.rehearse(client, run_folder(run_dir), devices)
+            else:
+                live.episode(client, run_folder(run_dir), None)
         return
 
     from x2w_cli.simulated_run import OwnServer, run_simulated

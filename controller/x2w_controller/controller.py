@@ -9,6 +9,7 @@ from x2w_controller.motion.inputs import NONE, first_not_finite, track_drives
 from x2w_controller.motion.safe_motion import SafeMotion
 from x2w_controller.parking import Parking
 from x2w_controller.states import States
+from x2w_hw.poses import park_pose, start_pose
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
 from x2w_proto.compiled import bound
@@ -25,7 +26,7 @@ from x2w_proto.local_messages import (
     Targets,
 )
 from x2w_proto.modes import Cause, Mode, Request
-from x2w_proto.rates import COMMAND_TIMEOUT_S, CONTROL_PERIOD_S
+from x2w_proto.rates import COMMAND_HZ, COMMAND_TIMEOUT_S, CONTROL_PERIOD_S
 
 STANDING = 1e-3  # rad, or rad/s for a wheel, within which targets count as standing at the robot's pose
 DRIVES_GONE_S = 10.0
@@ -103,7 +104,7 @@ class Controller:
             return False
         if states.mode is Mode.RUNNING:
             self._run(now)
-        elif states.mode is Mode.PARKING:
+        elif states.mode in (Mode.PARKING, Mode.HOMING):
             self._park(now)
         else:
             self.motion.brake()
@@ -174,8 +175,13 @@ class Controller:
         fault = cause.describe(self._names[drive]) or ("" if self.motion.at_rest else "the robot is still braking")
         refusal = self.states.obey(request, fault=fault, not_ready=fault or self._why_targets_are_not_ready(now))
         if self.mode is Mode.PARKING and before is not Mode.PARKING:
-            self._parking.begin(now, self.command.values[POSITION], self._rows)
+            self._parking.begin(now, park_pose(self._profile), self.command.values[POSITION], self._rows)
             if self._task_began_at == -math.inf and targets.stamp > -math.inf and targets.task in self._tasks:
+                self.motion.begin_task(int(targets.task))
+        if self.mode is Mode.HOMING and before is not Mode.HOMING:
+            pose = start_pose(self._profile, int(targets.task))
+            self._parking.begin(now, pose, self.command.values[POSITION], self._rows)
+            if targets.task_began_at != self._task_began_at:
                 self.motion.begin_task(int(targets.task))
         if self.mode is Mode.RUNNING and before is not Mode.RUNNING and targets.task_began_at != self._task_began_at:
             self._task_began_at = targets.task_began_at
@@ -201,11 +207,14 @@ class Controller:
             self.motion.brake()
             return
         self._rows[:] = targets.rows
-        self.motion.follow(1 + (now - CONTROL_PERIOD_S - targets.row_at) / targets.period_s, targets.period_s)
+        # Slow motion lowers the speed limits too, or a policy that jumps would still be followed at full speed.
+        period_s = targets.period_s
+        speed = min(1.0, 1 / (COMMAND_HZ * period_s))
+        self.motion.follow(1 + (now - CONTROL_PERIOD_S - targets.row_at) / period_s, period_s, speed)
 
     def _park(self, now: float) -> None:
-        self.motion.follow(0.0, 1.0, Parking.SPEED)
+        self.motion.follow(0.0, math.inf, self._parking.speed)
         if self._parking.has_arrived(self.command.values, self._rows):
-            self.states.finish_parking()
+            self.states.arrive()
         elif now > self._parking.deadline:
-            self.states.hold(Cause.PARK_BLOCKED)
+            self.states.hold(Cause.PARK_BLOCKED if self.mode is Mode.PARKING else Cause.START_BLOCKED)

@@ -18,6 +18,7 @@ from x2w_proto.modes import Request
 from x2w_proto.operator_socket import Answer, OperatorSocket
 from x2w_proto.rates import CONTROL_HZ, CONTROL_PERIOD_S
 from x2w_proto.run_folder import CONTROLLER
+from x2w_proto.service_manager import Watchdog
 
 WHY_STILL_HERE = "not exiting yet: these drives go limp without commands. Run `x2w park`, and the controller will exit."
 
@@ -27,11 +28,11 @@ def run_controller(
     open_drives: Callable[[], Drives],
     run_dir: Path,
     flight_dir: Path,
-    cpu: int,
+    cpu: int | None,
     on_ready: Callable[[list[str]], None],
 ) -> None:
     """Until a signal asks it to exit and that is safe. `on_ready` gets the privileges that are missing."""
-    controller = Controller(profile)
+    watchdog, controller = Watchdog(), Controller(profile)
     with ExitStack() as stack:
         listener = stack.enter_context(closing(Listener(run_dir, CONTROLLER, profile.signature)))
         operators = stack.enter_context(closing(OperatorSocket(run_dir)))
@@ -40,13 +41,14 @@ def run_controller(
             profile.require_no_guesses()
         recorder = stack.enter_context(FlightRecorder(profile, controller, flight_dir))
         loop = ControlLoop(controller, drives, listener, operators, recorder, ExitRequest())
-        on_ready(enter_real_time(cpu))
+        on_ready([] if cpu is None else enter_real_time(cpu))
         metronome = Metronome(CONTROL_HZ)
         while not controller.may_exit:
             previous_beat = metronome.beat
             now = metronome.wait()
             woke_at = time.monotonic()
             loop.tick(now)
+            watchdog.feed(now)
             ended_at = time.monotonic()
             loop.count(ended_at - woke_at, metronome.beat - previous_beat - 1 + (ended_at > now + CONTROL_PERIOD_S))
 

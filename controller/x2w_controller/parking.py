@@ -1,4 +1,4 @@
-"""Where parking leads, and when it is over. It plans no path: each joint heads for its place, within every limit."""
+"""The slow ways to the park pose and to a task's start. No path is planned: each joint heads for its place."""
 
 import numpy as np
 
@@ -12,20 +12,16 @@ PATIENCE, GRACE_S = 1.5, 3.0
 
 
 class Parking:
-    SPEED = 0.15
-    """Of each joint's limit."""
-
     def __init__(self, profile: Profile) -> None:
-        self._pose, self._speeds = profile.per_joint("park_position"), self.SPEED * profile.per_joint("max_velocity")
-        # A gripper that opened would drop what it holds.
-        self._stays = [joint.name in profile.gripping_joints and joint.park is None for joint in profile.joints]
-        self._joints = profile.layout.joint_columns
+        self.speed = min(0.15, profile.speed)
+        """Of each joint's limit."""
+        self._speeds, self._joints = self.speed * profile.per_joint("max_velocity"), profile.layout.joint_columns
         self.deadline = 0.0
 
-    def begin(self, now: float, positions: Array, rows: Array) -> None:
-        """Fill the rows of targets."""
+    def begin(self, now: float, pose: Array, positions: Array, rows: Array) -> None:
+        """Fill the rows of targets. A joint whose place in `pose` is NaN stays where it is."""
         positions = positions[self._joints]
-        goal = np.where(self._stays, positions, self._pose)
+        goal = np.where(np.isnan(pose), positions, pose)
         rows[:] = 0.0
         rows[:, self._joints] = goal
         self.deadline = now + GRACE_S + PATIENCE * float(np.max(np.abs(goal - positions) / self._speeds))

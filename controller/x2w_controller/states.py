@@ -1,7 +1,8 @@
 """The controller's modes, and what moves it from one to another. It knows nothing of motion.
 
 DISARMED ─► HOLDING ─ go ─► RUNNING        hold, or no command ─► HOLDING
-                    └ park ─► PARKING ─► PARKED ─ go ─► RUNNING
+                    ├ park ─► PARKING ─► PARKED ─ go ─► RUNNING
+                    └ home ─► HOMING ─► HOLDING
 stop, or a fault ─► STOPPED ─ clear ─► HOLDING
 """
 
@@ -30,7 +31,7 @@ class States:
             self.mode, self.cause = Mode.HOLDING, Cause.ARMED
 
     def hold(self, cause: Cause) -> None:
-        if self.mode in (Mode.RUNNING, Mode.PARKING, Mode.HOLDING):
+        if self.mode in (Mode.RUNNING, Mode.PARKING, Mode.HOMING, Mode.HOLDING):
             self.mode, self.cause = Mode.HOLDING, cause
 
     def stop(self, cause: Cause, drive: int = 0) -> None:
@@ -42,8 +43,10 @@ class States:
         self.lost_the_pose = self.armed
         self.stop(cause, drive)
 
-    def finish_parking(self) -> None:
-        self.mode, self.cause = Mode.PARKED, Cause.NONE
+    def arrive(self) -> None:
+        self.mode, self.cause = (
+            (Mode.PARKED, Cause.NONE) if self.mode is Mode.PARKING else (Mode.HOLDING, Cause.AT_START)
+        )
 
     def obey(self, request: Request, *, fault: str, not_ready: str) -> str:
         """Returns why not. `fault` is one that is present now, and `not_ready` why the robot could not start."""
@@ -62,8 +65,8 @@ class States:
             return "the drives have not been heard yet"
         elif request is Request.PARK:
             self.mode, self.cause = Mode.PARKING, Cause.NONE
-        elif self.mode is not Mode.RUNNING:
-            return self._go(not_ready)
+        elif self.mode is not (wanted := Mode.HOMING if request is Request.HOME else Mode.RUNNING):
+            return self._begin(wanted, not_ready)
         return ""
 
     def _clear(self, fault: str) -> str:
@@ -77,11 +80,11 @@ class States:
             self.mode, self.cause, self.gave_way = Mode.HOLDING, Cause.CLEARED, False
         return ""
 
-    def _go(self, not_ready: str) -> str:
+    def _begin(self, wanted: Mode, not_ready: str) -> str:
         if self.exiting:
             return "the controller is exiting"
-        if self.mode is Mode.PARKING:
-            return "the robot is parking. Wait for that, or run `x2w hold` first"
+        if self.mode in (Mode.PARKING, Mode.HOMING, Mode.RUNNING):
+            return f"the robot is {self.mode.name.lower()}. Wait for that to end, or run `x2w hold` first"
         if not not_ready:
-            self.mode, self.cause = Mode.RUNNING, Cause.NONE
+            self.mode, self.cause = wanted, Cause.NONE
         return not_ready

@@ -10,7 +10,7 @@ from pathlib import Path
 from x2w_proto.arrays import Array
 from x2w_proto.errors import InputError, X2WError
 from x2w_proto.readiness import readiness
-from x2w_proto.run_folder import Endpoint
+from x2w_proto.run_folder import Endpoint, socket_mode
 
 VERSION = 1
 GREETING_TIMEOUT_S = 5.0
@@ -95,11 +95,11 @@ class Listener:
         try:
             run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The lock dies with its process, so a socket file that a crash left is safe to replace.
-            self._lock = self._path.with_suffix(".lock").open("w")
+            self._lock = os.fdopen(os.open(self._path.with_suffix(".lock"), os.O_CREAT | os.O_RDONLY, 0o644))
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             self._path.unlink(missing_ok=True)
             self._socket.bind(str(self._path))
-            self._path.chmod(0o600)
+            self._path.chmod(socket_mode(run_dir))
         except BlockingIOError as error:
             raise InputError(
                 f"a {endpoint.owner} already runs in {run_dir}. End it, or give this one another --run-dir."

@@ -10,6 +10,7 @@ class Mode(IntEnum):
     STOPPED = 3
     PARKING = 4
     PARKED = 5
+    HOMING = 6
 
 
 class Request(IntEnum):
@@ -21,6 +22,7 @@ class Request(IntEnum):
     CLEAR = 4
     PARK = 5
     EXIT = 6
+    HOME = 7
 
 
 class Cause(IntEnum):
@@ -40,6 +42,8 @@ class Cause(IntEnum):
     TRACKING_ERROR = 13
     UNKNOWN_FAULT = 14
     STALLED = 15
+    AT_START = 16
+    START_BLOCKED = 17
 
     def describe(self, drive: str) -> str:
         return _DESCRIPTIONS[self].format(drive=drive)
@@ -54,6 +58,8 @@ _DESCRIPTIONS = {
     Cause.RUNTIME_HOLDS: "the runtime asked for a hold",
     Cause.NO_COMMAND: "no command came for 100 ms",
     Cause.PARK_BLOCKED: "the park pose could not be reached",
+    Cause.AT_START: "at the task's start pose",
+    Cause.START_BLOCKED: "the task's start pose could not be reached",
     Cause.EXITING: "the controller was told to exit",
     Cause.STOP_REQUEST: "the operator said stop",
     Cause.STALE_STATE: "the drives went silent",

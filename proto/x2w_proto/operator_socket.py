@@ -13,7 +13,7 @@ from typing import NamedTuple
 from x2w_proto.errors import X2WError
 from x2w_proto.modes import Request
 from x2w_proto.readiness import readiness
-from x2w_proto.run_folder import OPERATOR
+from x2w_proto.run_folder import OPERATOR, socket_mode
 
 ANSWER_TIMEOUT_S = 2.0
 MAX_BYTES = 4096
@@ -45,7 +45,7 @@ class OperatorSocket:
         self._path.unlink(missing_ok=True)
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._socket.bind(str(self._path))
-        self._path.chmod(0o600)
+        self._path.chmod(socket_mode(run_dir))
         self._sender, self._has_news = None, readiness(self._socket)
 
     def receive(self) -> Request | None:

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from x2w_hw.cameras import open_cameras
+from x2w_hw.cameras import Cameras
 from x2w_hw.profile import Profile
 from x2w_proto.clock import Metronome
 from x2w_proto.errors import X2WError
@@ -20,14 +20,17 @@ from x2w_runtime.trace import Tracer
 
 
 def run_ticks(
-    runtime: Runtime, link: PolicyClient, profile: Profile, run_dir: Path, meter: Meter, tracer: Tracer
+    runtime: Runtime,
+    link: PolicyClient,
+    cameras: Cameras,
+    profile: Profile,
+    run_dir: Path,
+    meter: Meter,
+    tracer: Tracer,
 ) -> Generator[float, None, None]:
     """Yields the seconds since the first go, after each command. When the caller stops, the controller holds."""
     status = ControllerStatus(profile.drive_count)
-    with (
-        closing(connect(run_dir, CONTROLLER, profile.signature)) as controller,
-        closing(open_cameras(profile, run_dir)) as cameras,
-    ):
+    with closing(connect(run_dir, CONTROLLER, profile.signature)) as controller:
         link.forget()
         meter.begin_episode()
         metronome = Metronome(COMMAND_HZ)

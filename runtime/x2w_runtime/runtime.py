@@ -3,8 +3,11 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
+
 from x2w_hw.cameras import CameraFrame
 from x2w_hw.model import RobotModel
+from x2w_hw.poses import start_pose
 from x2w_proto.arrays import Array
 from x2w_proto.contract import Contract
 from x2w_proto.local_messages import ControllerStatus, Targets
@@ -16,6 +19,7 @@ from x2w_runtime.query import Query
 from x2w_runtime.settings import Settings
 
 STATUS_TIMEOUT_S = 0.3
+NEAR_START = 0.2  # rad or m
 
 
 class Runtime:
@@ -31,11 +35,20 @@ class Runtime:
         self.status = ControllerStatus(profile.drive_count)
         self.targets = Targets(profile.drive_count)
         self.targets.period_s, self.targets.task = 1 / self.executor.rate_hz, profile.task_number(task)
+        self._start = start_pose(profile, profile.task_number(task))
 
     @property
     def limit(self) -> str:
         """The controller's limit that is bending commands, if any."""
         return "" if self.status.cause else self.status.note
+
+    @property
+    def away_from_start(self) -> str:
+        """Names the joint that is farthest from the task's start pose, if it is far."""
+        offsets = np.nan_to_num(np.abs(self._start - self.status.commanded[: len(self._start)]))
+        if self.status.mode == Mode.DISARMED or offsets.max() < NEAR_START:
+            return ""
+        return f"{self._robot.profile.layout.joints[offsets.argmax()]} is {offsets.max():.1f} from the start pose"
 
     @property
     def waits_for_no_reason(self) -> bool:

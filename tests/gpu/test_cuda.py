@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from benchmarks.support.model_sizes import random_model, random_request
 
-from support.model_sizes import random_model, random_request
 from x2w_policy_server.serving.settings import Execution
 from x2w_policy_server.xr2_policy import XR2Policy
 

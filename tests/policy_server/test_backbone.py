@@ -1,9 +1,9 @@
 import pytest
 import torch
+from benchmarks.support.stock_model import qwen_config
 from transformers import Qwen3VLModel
 
 from policy_server.tiny_model import CONFIG, CONTRACT, random_model
-from support.stock_model import qwen_config
 from x2w_policy_server.config import BYTES
 from x2w_policy_server.tokenizer import Tokenizer
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from benchmarks.support.stock_model import StockPolicy
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from policy_server.tiny_model import CONTRACT, random_model, random_request
-from support.stock_model import StockPolicy
 from x2w_policy_server import compiling, memory, staging
 from x2w_policy_server.serving.settings import Execution
 from x2w_policy_server.serving_form import settle

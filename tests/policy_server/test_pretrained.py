@@ -5,14 +5,14 @@ import shutil
 
 import pytest
 import torch
+from benchmarks.support.model_sizes import DEMO
+from benchmarks.support.stock_model import qwen_config
 from tokenizers import Tokenizer as Pieces
 from tokenizers import models, pre_tokenizers, trainers
 from transformers import Qwen3VLForConditionalGeneration, Qwen3VLModel
 
 from learning.training.squares import recipe, write_squares
 from policy_server.tiny_model import CONFIG, random_model, random_request
-from support.model_sizes import DEMO
-from support.stock_model import qwen_config
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.trainer import train
 from x2w_policy_server import memory

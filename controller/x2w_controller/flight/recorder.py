@@ -83,7 +83,11 @@ class FlightRecorder:
         self._write_row(now, request, states.mode, controller.motion.limit)
         if states.cause is not self._cause:
             self._cause = states.cause
-            if states.mode is Mode.STOPPED or states.cause in (Cause.NO_COMMAND, Cause.PARK_BLOCKED):
+            if states.mode is Mode.STOPPED or states.cause in (
+                Cause.NO_COMMAND,
+                Cause.PARK_BLOCKED,
+                Cause.START_BLOCKED,
+            ):
                 self._tell(say=f"{states.mode.name.lower()}: {controller.cause}", save_at=self._ticks)
 
     def say(self, text: str) -> None:

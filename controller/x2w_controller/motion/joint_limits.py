@@ -1,5 +1,7 @@
 """Position, velocity, acceleration and jerk limits: bounds on a joint's next acceleration, and a check of a stop."""
 
+import math
+
 from x2w_controller.motion.drives import ACCELERATION
 from x2w_controller.motion.problem import ESCAPE_SPEED, Problem
 from x2w_controller.motion.reference import closing_velocity, sample, velocity_gain
@@ -67,7 +69,7 @@ def pose_joints(
             cause = up_label if up < wanted else down_label
         elif not floor <= wanted <= ceiling:
             cause = drive.acceleration_label
-        elif allowed != asked and speed == 1:
+        elif allowed != asked and period_s < math.inf:  # to a fixed goal, it is meant to go at its speed
             cause = drive.speed_label
         if cause != NO_LIMIT and error > largest:
             label, largest = cause, error

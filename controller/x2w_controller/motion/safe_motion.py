@@ -90,7 +90,7 @@ class SafeMotion:
         self._step_along_stop()
 
     def follow(self, phase: float, period_s: float, speed: float = 1.0) -> None:
-        """`phase` is how many rows past the first the last tick was. `speed` is a share of the joints' limits."""
+        """`phase` is how many rows past the first the last tick was. `speed` is a share of the speed limits."""
         if self._scalars.item(_LOADS_WATCHED):
             self._linearise_loads()
         if not self._pose(phase, period_s, speed):

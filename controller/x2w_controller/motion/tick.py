@@ -67,7 +67,7 @@ def pose_problem(
         problem.anchor[index] = loads.sampled[ACCELERATION, index]
         problem.lead_s[index] = problem.lead_s[index] / 2 + drives[index].ramp * DT / 3
     of_joints = pose_joints(problem, drives, motion, rows, phase, period_s, speed)
-    of_base = pose_base(problem, drives, motion, rows, phase, period_s)
+    of_base = pose_base(problem, drives, motion, rows, phase, period_s, speed)
     scalars.limit = of_base if of_joints == NO_LIMIT else of_joints
     prepare_dampers(problem, drives, motion)
     if scalars.loads_watched:

@@ -36,7 +36,9 @@ def _accelerate_towards(wheel: Record, motion: Array, values: Array) -> bool:
 
 
 @compiled
-def pose_base(problem: Problem, drives: Table, motion: Array, rows: Array, phase: float, period_s: float) -> int:
+def pose_base(
+    problem: Problem, drives: Table, motion: Array, rows: Array, phase: float, period_s: float, speed: float
+) -> int:
     """Fill in the base's one variable, and name the limit that holds it back."""
     first = problem.joints
     if first == len(drives):
@@ -47,7 +49,7 @@ def pose_base(problem: Problem, drives: Table, motion: Array, rows: Array, phase
     for index in range(len(wanted)):
         wanted[index] = sample(rows[:, first + index], wheel.lower, wheel.upper, phase, period_s)[0]
         braking[index] = 0.0
-    too_fast = _shrink(wanted, wheel.max_velocity)
+    too_fast = _shrink(wanted, speed * wheel.max_velocity)
     too_sudden = _accelerate_towards(wheel, motion[:, first:], wanted)
     _accelerate_towards(wheel, motion[:, first:], braking)
     span = NEGLIGIBLE

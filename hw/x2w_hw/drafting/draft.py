@@ -30,6 +30,7 @@ CAPSULE_PRICES = (0.002, 0.003, 0.005, 0.008)
 """The girth (m) that one more capsule must save. The lowest is taken that keeps within the budget."""
 PAIR_BUDGET = 500
 """Capsule pairs, each of which the controller measures in every tick."""
+FIRST_SPEED = 0.25
 FOOT = (-0.08, 0.06)  # m: a base whose lowest point is at such a height, even if guessed, stands on z = 0
 HANGING = -0.1  # m: a robot that has a joint below this has legs, or hangs from its base
 LOAD_POSES = 100
@@ -123,6 +124,7 @@ def _draft(tree: Tree, reference: str) -> Draft:
             pairs={part: tuple(others) for part, others in checked.items()},
         ),
         keep_out=tuple(zones),
+        speed=FIRST_SPEED,
         drives=DriveSettings(kind="simulator", on_timeout="limp"),
     )
     return Draft(profile, remarks.lines())

@@ -14,6 +14,8 @@ def profile_text(profile: Profile) -> str:
         "# Drafted by `x2w robot init`. Units are SI, and angles are in radians. docs/profile.md describes each field.",
         "# After each edit, run `x2w robot check` on this file.",
         *(f"{key} = {_value(getattr(profile, key))}" for key in ("format_version", "name", "urdf")),
+        "\n# The most that the robot may run at. Raise it towards 1 once it has run well.",
+        f"speed = {_value(profile.speed)}",
         "\n# Real drives refuse the profile while anything stands here. Confirm or correct each, and delete its line.",
         _rows("guessed", profile.guessed),
         "\n# In action order. A joint that is not listed is taken to stand at zero. `park` defaults to `home`.",

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from typing import Any
@@ -23,9 +24,10 @@ from x2w_proto.address import link_address
 from x2w_proto.errors import InputError
 from x2w_proto.lifetime import exit_signals
 from x2w_proto.metrics_page import metrics_page
+from x2w_proto.service_manager import Watchdog
 from x2w_proto.tls import server_credentials
 
-DRAIN_S = 5.0
+DRAIN_S, FEED_EVERY_S = 5.0, 0.1
 STATUSES = {True: health_pb2.HealthCheckResponse.SERVING, False: health_pb2.HealthCheckResponse.NOT_SERVING}
 OPTIONS = (
     # By default, a second server binds a busy port without an error and takes a share of its requests.
@@ -52,7 +54,7 @@ async def _serve(source: Source, execution: Execution, listeners: Listeners, on_
     host, port = link_address(listeners.address, "--listen", has_tls=listeners.certs is not None)
     credentials, metrics = server_credentials(listeners.certs) if listeners.certs else None, Metrics()
     _require_free(host, port)
-    task = asyncio.current_task()
+    task, watchdog = asyncio.current_task(), Watchdog()
     assert task is not None
     for number in exit_signals():
         asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
@@ -84,7 +86,14 @@ async def _serve(source: Source, execution: Execution, listeners: Listeners, on_
         await stack.enter_async_context(administered(deployment, listeners.run_dir, address))
         log("serving", address=address, checkpoint=deployment.serving.name, tls=credentials is not None)
         on_ready(address)
-        await asyncio.gather(asyncio.shield(dispatching), deployment.watch(announce))
+        await asyncio.gather(asyncio.shield(dispatching), deployment.watch(announce), _feed(watchdog))
+
+
+async def _feed(watchdog: Watchdog) -> None:
+    """The event loop's own progress. A worker that hangs is the deployment's to restart."""
+    while True:
+        watchdog.feed(time.monotonic())
+        await asyncio.sleep(FEED_EVERY_S)
 
 
 async def _drain(server: Any, checks: Any) -> None:

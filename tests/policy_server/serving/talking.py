@@ -3,12 +3,12 @@
 import grpc
 import numpy as np
 import pytest
+from benchmarks.support.live_robot import scrape
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from cli.processes import PATIENCE_S, wait_for
 from policy_server.serving import echo_policies
 from policy_server.serving.echo_policies import CONTRACT
-from support.live_robot import scrape
 from x2w_proto import wire
 from x2w_proto.policy import ChunkRequest
 from x2w_proto.v1 import policy_pb2_grpc

@@ -2,11 +2,11 @@ import stat
 import subprocess
 
 import pytest
+from benchmarks.support.served import Served, typical_message
 
 from cli.processes import BIN, wait_for
 from policy_server.serving.talking import Caller, echo, row_of
 from policy_server.tiny_model import random_model
-from support.served import Served, typical_message
 from x2w_policy_server.checkpoint import save_checkpoint
 from x2w_policy_server.serving.promotion import promote
 from x2w_policy_server.serving.settings import Source

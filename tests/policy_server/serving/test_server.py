@@ -7,14 +7,14 @@ import time
 import grpc
 import numpy as np
 import pytest
+from benchmarks.support.live_robot import scrape
+from benchmarks.support.malformed_requests import malformed
+from benchmarks.support.served import INFER, Served
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from cli.processes import PATIENCE_S, wait_for
 from policy_server.serving.echo_policies import CONTRACT
 from policy_server.serving.talking import Caller, echo, message, row_of, wait_for_queue
-from support.live_robot import scrape
-from support.malformed_requests import malformed
-from support.served import INFER, Served
 
 PINGING = [
     ("grpc.keepalive_time_ms", 1000),

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import grpc
 import pytest
+from benchmarks.support.served import INFER, OWN_CONNECTION, Served
 
 from cli.processes import BIN
 from policy_server.serving.echo_policies import CONTRACT
 from policy_server.serving.talking import echo, message
-from support.served import INFER, OWN_CONNECTION, Served
 from x2w_proto import certificates
 from x2w_proto.address import link_address
 from x2w_proto.certificates import make_certificates
