@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from x2w_hw.ros2.settings import TopicName
 from x2w_hw.sections import Name, Pixels, Section
 
 ZED_MODES = {"SVGA": (960, 600), "HD1080": (1920, 1080), "HD1200": (1920, 1200)}
@@ -35,9 +36,12 @@ class ZedSource(Section):
 
 class Ros2Source(Section):
     kind: Literal["ros2"]
-    topic: Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$", max_length=200)]
+    topic: TopicName
     compressed: Annotated[bool, Field(strict=True)] = False
     """`sensor_msgs/CompressedImage` instead of `sensor_msgs/Image`."""
+    reliability: Literal["best_effort", "reliable"] = "best_effort"
+    clock: Literal["shared", "own"] = "shared"
+    """Whether the publisher stamps by this computer's wall clock. On its own clock, a steady delay goes unseen."""
     rate_hz: Rate = 30
 
 
@@ -61,9 +65,9 @@ class Camera(Section):
     source: Annotated[SimulatorSource | RealSource, Field(discriminator="kind")] = SimulatorSource()
 
     @model_validator(mode="after")
-    def _size_exists(self) -> Self:
-        if isinstance(self.source, ZedSource):
-            zed_mode(self)
+    def _mode_exists(self) -> Self:
+        if isinstance(self.source, ZedSource) and zed_mode(self) != "SVGA" and self.source.rate_hz > 60:
+            raise ValueError(f'a ZED X runs above 60 Hz only at 16:10 up to 960×600. Lower the rate of "{self.name}"')
         return self
 
 

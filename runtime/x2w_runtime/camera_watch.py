@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from x2w_hw.cameras import CameraFrame
+from x2w_hw.cameras.frames import STALE_S
 
-TIMEOUT_S = 0.3
 ROW_STEP = 16
 """Comparing every 16th row is enough, because a live sensor's noise changes them all."""
 
@@ -19,13 +19,13 @@ class CameraWatch:
         return next(filter(None, faults), "")
 
     def _fault_of(self, now: float, name: str, frame: CameraFrame | None) -> str:
-        if frame is None or not now - frame.captured_at <= TIMEOUT_S:
+        if frame is None or not now - frame.captured_at <= STALE_S:
             return f'the camera "{name}" gives no fresh frame'
-        if frame.captured_at - now > TIMEOUT_S:
+        if frame.captured_at - now > STALE_S:
             return f'the camera "{name}" stamps its frames in the future, and so not on the monotonic clock'
         sample, (last_sample, changed_at) = frame.image[::ROW_STEP].tobytes(), self._changes.get(name, (b"", now))
         if sample != last_sample:
             self._changes[name] = sample, now
-        elif self._repeats_are_frozen and now - changed_at > TIMEOUT_S:
+        elif self._repeats_are_frozen and now - changed_at > STALE_S:
             return f'the camera "{name}" is frozen'
         return ""

@@ -1,37 +1,17 @@
-"""The cameras as the runtime sees them, and the driver for the simulator's."""
+"""The simulator's cameras, which arrive together over one local socket."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
+from x2w_hw.cameras.frames import CameraFrame, ImuSample
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Image
 from x2w_proto.local_socket import connect
 from x2w_proto.run_folder import CAMERAS
 
 STAMP = np.dtype(np.float64)
-
-
-@dataclass(frozen=True)
-class CameraFrame:
-    image: Image
-    captured_at: float
-    """Seconds on the robot's monotonic clock."""
-
-
-class Cameras(Protocol):
-    def latest(self) -> Mapping[str, CameraFrame]:
-        """The newest frame of each camera that has given one. It never blocks; a lost camera's frame grows old."""
-        ...
-
-    def problems(self) -> Mapping[str, str]:
-        """For each camera that is known to be failing, the cause and its remedy."""
-        ...
-
-    def close(self) -> None: ...
 
 
 def camera_signature(profile: Profile) -> list[str]:
@@ -60,12 +40,11 @@ class SimulatorCameras:
                 offset += image.nbytes
         return self._frames
 
+    def imu(self) -> Mapping[str, ImuSample]:
+        return {}
+
     def problems(self) -> Mapping[str, str]:
         return {}
 
     def close(self) -> None:
         self._peer.close()
-
-
-def open_cameras(profile: Profile, run_dir: Path) -> Cameras:
-    return SimulatorCameras(profile, run_dir)
