@@ -26,9 +26,11 @@ gpu-check: export PYTHONPATH := $(subst $() ,:,$(abspath $(dir $(wildcard */x2w_
 gpu-check: GPU_PYTHON := $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 gpu-check:
 	@$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch sees no CUDA device.")'
-	$(GPU_PYTHON) benchmarks/inference.py --quick --json outputs/gpu-inference.json
-	$(GPU_PYTHON) -m pytest -q --noconftest tests/gpu/test_cuda.py
-	$(GPU_PYTHON) benchmarks/load.py --quick --json outputs/gpu-load.json
+	failed=0; \
+	$(GPU_PYTHON) benchmarks/inference.py --quick --json outputs/gpu-inference.json || failed=1; \
+	$(GPU_PYTHON) -m pytest -q --noconftest tests/gpu/test_cuda.py || failed=1; \
+	$(GPU_PYTHON) benchmarks/load.py --quick --json outputs/gpu-load.json || failed=1; \
+	exit $$failed
 
 lint: setup
 	$(BIN)/ruff check

@@ -13,41 +13,48 @@ from support.command import run_benchmark  # isort: skip (it sets the threads be
 import numpy as np
 import torch
 
-from support.model_sizes import PROMPT, random_model, random_request
+from support.model_sizes import PROMPT, distance, least_effect, random_model, random_request
 from support.stock_model import StockPolicy
 from x2w_policy_server.serving.settings import Execution
 from x2w_policy_server.xr2_policy import XR2Policy
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-DTYPE, ROUNDING = (torch.bfloat16, 0.05) if DEVICE.type == "cuda" else (torch.float32, 1e-4)
-"""The second is the RMS difference that is allowed, in the actions' scales."""
+DTYPE, ROUNDING = (torch.bfloat16, 0.25) if DEVICE.type == "cuda" else (torch.float32, 0.001)
+"""The second is the difference that is allowed, as a share of what other images or another prompt would make."""
 MIN_TURNS = 5
 
 
 def compare(size: str, seconds: float) -> list[dict[str, Any]]:
     stock, model = StockPolicy(random_model(size), DEVICE, DTYPE), random_model(size)
-    scale, parameters = model.normaliser.action_scale.numpy(), sum(weight.numel() for weight in model.parameters())
+    parameters = sum(weight.numel() for weight in model.parameters())
     began = time.perf_counter()
     ours = XR2Policy(model, Execution(), DEVICE)
     print(f"{size}: {parameters / 1e6:.1f}M parameters, ready in {time.perf_counter() - began:.0f} s", flush=True)
-    rows = []
+    rows, effect = [], least_effect(ours, random_request(ours.contract, 0))
     for batch in range(1, 9):
         times_ms, errors = {"stock": [], "ours": [], "ours_new_prompt": []}, []
         ends_at = time.perf_counter() + seconds * (4 if batch == 1 else 1)
         while len(errors) <= MIN_TURNS or time.perf_counter() < ends_at:
             requests = [random_request(ours.contract, 8 * len(errors) + row) for row in range(batch)]
-            renamed = [replace(requests[0], prompt=f"{PROMPT[:-5]}{batch}{len(errors):04}"), *requests[1:]]
+            renamed = [
+                replace(requests[0], prompt=f"{PROMPT[: 25 + len(errors) % 13]}{batch}{len(errors):04}"),
+                *requests[1:],
+            ]
             chunks = []
             for side, policy, given in zip(times_ms, (stock, ours, ours), (requests, requests, renamed), strict=True):
                 began = time.perf_counter()
                 chunks.append(np.array(policy.infer_batch(given)))
                 times_ms[side].append(1000 * (time.perf_counter() - began))
-            errors.append(float(np.sqrt(np.mean(((chunks[0] - chunks[1]) / scale) ** 2))))
-        if not max(errors) <= ROUNDING:
-            raise SystemExit(f"{size}, batch {batch}: the chunks differ by {max(errors):.2g} scales RMS")
+            errors.append(distance(chunks[0], chunks[1]))
         medians = {f"{side}_ms": float(np.median(each[1:])) for side, each in times_ms.items()}
-        rows.append({"size": size, "parameters": parameters, "batch": batch, "error": max(errors)} | medians)
-        print(f"  batch {batch}", *(f"{key} {value:.1f}" for key, value in medians.items()), f"error {max(errors):.1g}")
+        rows.append(
+            {"size": size, "parameters": parameters, "batch": batch, "error": max(errors), "effect": effect} | medians
+        )
+        print(
+            f"  batch {batch}",
+            *(f"{key} {value:.1f}" for key, value in medians.items()),
+            f"error {max(errors):.1g} of {effect:.1g}",
+        )
     return rows
 
 
@@ -62,4 +69,6 @@ def measure(quick: bool) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_benchmark(__doc__, measure)
+    for row in run_benchmark(__doc__, measure)["rows"]:
+        if not row["error"] <= ROUNDING * row["effect"]:
+            raise SystemExit(f"the chunks differ by more than rounding: {row}")

@@ -40,7 +40,8 @@ async def trial(served: Served, count: int, seconds: float) -> dict[str, Any]:
             health_ms.append(1000 * (time.monotonic() - began))
             await asyncio.sleep(0.05)
     await running
-    p50, p99 = np.percentile(np.concatenate([robot.round_trips_ms[SETTLING_REQUESTS:] for robot in robots]), [50, 99])
+    settled_ms = [ms for robot in robots for ms in robot.round_trips_ms[SETTLING_REQUESTS:]]
+    p50, p99 = np.percentile(settled_ms or [1000 * seconds], [50, 99])
     refused = sum(len(robot.failures) for robot in robots)
     figures = {"robots": count, "p50_ms": p50, "p99_ms": p99, "refused": refused, "health_max_ms": max(health_ms)}
     figures["fewest_chunks"], figures["most_chunks"] = (

@@ -1,6 +1,7 @@
 """Models of several sizes for the X2W, with random weights, and requests for them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -69,6 +70,7 @@ def random_weight(name, shape, is_full_size):
         weight = 0.1 * noise + ("norm" in name and name.endswith("weight"))
     else:
         weight = 0.5 * noise * (1 if re.search("positions|pos_embed|embed_tokens", name) else shape[1:].numel() ** -0.5)
+    weight *= 3 if "cross_attn" in name else 1  # or the images would move a chunk less than bfloat16 rounds it
     return weight.to(
         "cpu", torch.bfloat16 if is_full_size and re.search(r"\.(layers|blocks)\.", name) else torch.float32
     )
@@ -76,7 +78,26 @@ def random_weight(name, shape, is_full_size):
 
 def random_request(contract, seed, prompt=PROMPT):
     random = np.random.default_rng(seed)
-    images = {each.name: random.integers(0, 256, (each.height, each.width, 3), np.uint8) for each in contract.cameras}
-    means = {name: spread.mean for name, spread in DEMO.statistics.state.items()}
+    images = {
+        each.name: random.integers(0, 256, (2, 2, 3), np.uint8).repeat(each.height // 2, 0).repeat(each.width // 2, 1)
+        ^ random.integers(0, 64, (each.height, each.width, 3), np.uint8)
+        for each in contract.cameras
+    }
+    means = {name: random.normal(spread.mean, spread.scale) for name, spread in DEMO.statistics.state.items()}
     prefix = np.tile(np.float32([means[name] for name in contract.action_names]), (seed % (contract.max_delay + 1), 1))
     return ChunkRequest(images, np.float32([means[name] for name in contract.state_names]), prompt, prefix, seed)
+
+
+def distance(chunks, others):
+    """RMS, in the actions' scales."""
+    scale = np.transpose([DEMO.statistics.action[name].scale for name in DEMO.contract.action_names])
+    return float(np.sqrt(np.mean(((np.array(chunks) - others) / scale) ** 2)))
+
+
+def least_effect(policy, request):
+    """Of other images, or of another prompt. Agreement means something only if it is much closer than this."""
+    changes = (
+        {"images": random_request(policy.contract, 999).images},
+        {"prompt": "Wave at the visitors, and then bow."},
+    )
+    return min(distance(policy.infer(request), policy.infer(replace(request, **change))) for change in changes)

@@ -32,7 +32,8 @@ def control(
     from x2w_hw.profile import load_profile
     from x2w_hw.wiring import Devices, rewired
 
-    profile, run_dir = rewired(load_profile(robot), Devices(devices)), run_folder(run_dir)
+    run_dir = run_folder(run_dir)
+    profile = rewired(load_profile(robot), Devices(devices), run_dir)
 
     def on_ready(warnings: list[str]) -> None:
         for warning in warnings:

@@ -68,7 +68,7 @@ def doctor(
 
     def check_robot() -> Iterator[Finding]:
         try:
-            profile = rewired(load_profile(robot), Devices(devices))
+            profile = rewired(load_profile(robot), Devices(devices), run_folder(run_dir))
         except X2WError as error:
             yield Finding("profile", False, f"{error} The cameras, drives and server were not checked.")
             return

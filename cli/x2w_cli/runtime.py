@@ -87,7 +87,7 @@ def run_task(
     from x2w_hw.wiring import Devices, rewired
 
     wiring = Devices.SIMULATOR if sim and devices == "profile" else Devices(devices)
-    profile = rewired(load_profile(robot), wiring)
+    profile = rewired(load_profile(robot), wiring, run_folder(run_dir))
     settings = options.settings(strategy, decay, delay_rule, profile.speed if speed is None else speed)
     if settings.speed > profile.speed:
         raise InputError(

@@ -31,6 +31,7 @@ from x2w_proto.rates import COMMAND_HZ, COMMAND_TIMEOUT_S, CONTROL_PERIOD_S
 STANDING = 1e-3  # rad, or rad/s for a wheel, within which targets count as standing at the robot's pose
 DRIVES_GONE_S = 10.0
 """After a shorter silence, commands may still be reaching the drives."""
+UNHEARD = (Cause.STALE_STATE, Cause.SILENT_DRIVE, Cause.MISSING_JOINT)
 LIMIT_SHOWN_S = 0.3
 """A limit that bent a single tick is still named for this long, so that it can be read."""
 
@@ -86,7 +87,8 @@ class Controller:
     @property
     def would_fall(self) -> bool:
         """Whether exiting now would drop the robot, since its drives go limp without commands."""
-        holds_it_up = self.states.armed and not self.command.stamp - self.measured.stamp > DRIVES_GONE_S
+        heard_at = max(self.measured.stamp, self.measured.heard_at)
+        holds_it_up = self.states.armed and not self.command.stamp - heard_at > DRIVES_GONE_S
         return holds_it_up and self._go_limp and self.mode is not Mode.PARKED
 
     @property
@@ -156,19 +158,30 @@ class Controller:
                 return
             if cause is Cause.NONE or states.gave_way:
                 return
-        if states.armed or cause is not Cause.STALE_STATE:
+        if states.armed or cause not in UNHEARD:
             states.fail(cause, drive)
 
     def _find_fault(self, now: float) -> tuple[Cause, int]:
-        age_s = abs(now - self.measured.stamp)
+        measured = self.measured
+        age_s = abs(now - measured.stamp)
         if not age_s < self._state_timeout_s:
-            return Cause.STALE_STATE, 0
+            if missing := measured.missing_drive:
+                return self._blame(Cause.MISSING_JOINT, missing, Cause.STALE_STATE)
+            return self._blame(Cause.SILENT_DRIVE, measured.silent_drive, Cause.STALE_STATE)
         if (index := self._bad_state()) != NONE:
             return Cause.BAD_STATE, index % len(self._names)
         astray = self._track(age_s)
-        if faulty := self.measured.faulty_drive:
-            return (Cause.DRIVE_FAULT, int(faulty) - 1) if 1 <= faulty <= len(self._names) else (Cause.UNKNOWN_FAULT, 0)
+        if faulty := measured.faulty_drive:
+            return self._blame(Cause.DRIVE_FAULT, faulty)
+        if overheated := measured.overheated_drive:
+            return self._blame(Cause.OVER_TEMPERATURE, overheated)
+        if contested := measured.contested_drive:
+            return self._blame(Cause.ANOTHER_COMMANDER, contested)
         return (Cause.NONE, 0) if astray == NONE else (Cause.TRACKING_ERROR, astray)
+
+    def _blame(self, cause: Cause, number: float, unnamed: Cause = Cause.UNKNOWN_FAULT) -> tuple[Cause, int]:
+        """`number` counts the drives from 1."""
+        return (cause, int(number) - 1) if 1 <= number <= len(self._names) else (unnamed, 0)
 
     def _obey(self, now: float, request: Request) -> str:
         before, (cause, drive), targets = self.mode, self._fault, self._targets

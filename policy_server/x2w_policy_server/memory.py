@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from x2w_proto.errors import X2WError
+from x2w_proto.errors import NoRoomError
 
 HEADROOM = 1.1
 GB = 1e9
@@ -20,4 +20,4 @@ def free_bytes(device: torch.device) -> int:
 def require_room(needed_bytes: int, device: torch.device, what: str) -> None:
     needed, free = HEADROOM * needed_bytes / GB, free_bytes(device) / GB
     if needed > free:
-        raise X2WError(f"{what} needs at least {needed:.1f} GB of {device.type} memory, and {free:.1f} GB are free.")
+        raise NoRoomError(f"{what} needs at least {needed:.1f} GB of {device.type} memory, and {free:.1f} GB are free.")

@@ -7,12 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from x2w_policy_server.model import XR2, Inputs, Reading
 from x2w_policy_server.tokenizer import MAX_INSTRUCTION_TOKENS
 from x2w_proto.policy import ChunkRequest
 
 PROMPT_LENGTHS = (32, 128, MAX_INSTRUCTION_TOKENS)
+KERNELS_FOR_ANY_LENGTH = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""Without cuDNN's, which builds a plan for each new length."""
 CACHED_TOKENS = 4096
 """Of recent prompts. For xr2-5b that is 750 MB at most."""
 
@@ -67,7 +70,8 @@ class Staging:
         """A prompt is read once, unpadded and outside the compiled path."""
         readings = self._readings
         if prompt not in readings:
-            readings[prompt] = self._model.read(self._model.tokenizer([prompt]).to(self._device))
+            with sdpa_kernel(KERNELS_FOR_ANY_LENGTH):
+                readings[prompt] = self._model.read(self._model.tokenizer([prompt]).to(self._device))
             while sum(map(_tokens, readings.values())) > CACHED_TOKENS:
                 readings.popitem(last=False)
         readings.move_to_end(prompt)

@@ -13,7 +13,7 @@ from x2w_policy_server.serving.settings import Execution
 from x2w_policy_server.serving_form import settle
 from x2w_policy_server.staging import Staging
 from x2w_proto.arrays import Array
-from x2w_proto.errors import X2WError
+from x2w_proto.errors import NoRoomError
 from x2w_proto.policy import ChunkRequest
 
 PLAIN = Execution(compile=False, max_batch=1)
@@ -56,4 +56,4 @@ def load_policy(name: str, execution: Execution = PLAIN) -> XR2Policy:
     try:
         return XR2Policy(model, execution, device, f"{name}@{fingerprint(model)}")
     except torch.OutOfMemoryError as error:
-        raise X2WError(f"{name} doesn't fit in the GPU's free memory. A lower --max-batch needs less.") from error
+        raise NoRoomError(f"{name} doesn't fit in the GPU's free memory. A lower --max-batch needs less.") from error

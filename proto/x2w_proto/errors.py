@@ -7,6 +7,10 @@ class X2WError(Exception):
     exit_status = 1
 
 
+class NoRoomError(X2WError):
+    """Memory would run out, or has."""
+
+
 class InputError(X2WError):
     """Bad usage or input. The message names the file, field or device, and says what to do."""
 

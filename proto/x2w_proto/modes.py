@@ -44,6 +44,10 @@ class Cause(IntEnum):
     STALLED = 15
     AT_START = 16
     START_BLOCKED = 17
+    SILENT_DRIVE = 20
+    MISSING_JOINT = 21
+    OVER_TEMPERATURE = 22
+    ANOTHER_COMMANDER = 23
 
     def describe(self, drive: str) -> str:
         return _DESCRIPTIONS[self].format(drive=drive)
@@ -68,4 +72,8 @@ _DESCRIPTIONS = {
     Cause.TRACKING_ERROR: "{drive} is too far from its command",
     Cause.UNKNOWN_FAULT: "the drives report a fault, but not whose",
     Cause.STALLED: "the controller stalled for longer than the drives' time-out",
+    Cause.SILENT_DRIVE: "the state of {drive} is stale: its topic went silent",
+    Cause.MISSING_JOINT: "{drive} is missing from the drives' state",
+    Cause.OVER_TEMPERATURE: "the drive of {drive} is too hot",
+    Cause.ANOTHER_COMMANDER: "another program publishes commands for {drive}",
 }

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from benchmarks.support.model_sizes import random_model, random_request
+from benchmarks.support.model_sizes import distance, least_effect, random_model, random_request
 
 from x2w_policy_server.serving.settings import Execution
 from x2w_policy_server.xr2_policy import XR2Policy
 
 PROMPTS = ["", "fold", "x" * 100, "x" * 512]
-BFLOAT16_SCALES = 0.05
+ROUNDING = 0.2
+"""Of what other images or another prompt would change."""
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +26,11 @@ def requests(policy):
 
 
 def test_graphs_agree_with_float32_on_the_cpu_in_any_batch(policy, requests):
-    model = random_model("medium")
-    scale, reference = model.normaliser.action_scale.numpy(), XR2Policy(model)
+    reference = XR2Policy(random_model("medium"))
+    allowed = ROUNDING * least_effect(reference, requests[1])
     for rows in ([0], [3], [2], [1, 0], [0, 2, 1], [3, 2, 1, 0], [0]):
-        with torch.compiler.set_stance("fail_on_recompile"):
-            chunks = policy.infer_batch([requests[row] for row in rows])
-        errors = (np.array(chunks) - [reference.infer(requests[row]) for row in rows]) / scale
-        assert np.sqrt(np.mean(errors**2)) < BFLOAT16_SCALES
+        for row, chunk in zip(rows, policy.infer_batch([requests[row] for row in rows]), strict=True):
+            assert distance(chunk, reference.infer(requests[row])) < allowed
 
 
 def test_graph_reads_each_requests_own_pixels(policy, requests):

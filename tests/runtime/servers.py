@@ -46,7 +46,7 @@ class Server:
 
     async def _start(self, port, max_rate_hz):
         server = grpc.aio.server()
-        dispatcher = Dispatcher(self, metrics := Metrics())
+        dispatcher = Dispatcher(self, metrics := Metrics(), 0.0)
         self._dispatching = asyncio.create_task(dispatcher.run())
         PolicyService(dispatcher, metrics, max_rate_hz).add_to(server)
         port = server.add_insecure_port(f"127.0.0.1:{port}")

@@ -1,5 +1,8 @@
 """Which back end a `--ckpt` names. Each is imported only when it is chosen."""
 
+import hashlib
+import inspect
+import sys
 from pathlib import Path
 
 from x2w_policy_server.backends.lerobot_folder import checkpoints_in, only_checkpoint_in
@@ -29,6 +32,21 @@ def load_foreign(ckpt: str, mapping: Path | None) -> Policy:
     if ckpt.startswith(OPENPI):
         return _openpi_policy(ckpt.removeprefix(OPENPI).removesuffix("/"), chosen)
     return _lerobot_policy(only_checkpoint_in(Path(ckpt)), chosen)
+
+
+def foreign_fingerprint(ckpt: str, mapping: str) -> str:
+    """After loading: a digest of the mapping, and of the class's own file or the LeRobot folder."""
+    files = [Path(mapping)] if mapping else []
+    if ckpt.startswith(PYTHON):
+        source = ckpt.removeprefix(PYTHON).rpartition(":")[0]
+        files.append(Path(source if source.endswith(".py") else inspect.getfile(sys.modules[source])))
+    elif not ckpt.startswith(OPENPI):
+        files += sorted(filter(Path.is_file, only_checkpoint_in(Path(ckpt)).iterdir()))
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:8]
 
 
 def _openpi_policy(address: str, mapping: PolicyMapping) -> Policy:

@@ -18,7 +18,18 @@ from x2w_policy_server.serving.settings import Source
 from x2w_policy_server.serving.worker_handle import GONE
 from x2w_proto.errors import InputError, X2WError
 
+MAX_PATH_BYTES = 107
 CREDENTIALS = struct.Struct("iII")
+
+
+def require_folder(run_dir: Path, longest_address: str) -> None:
+    """Before the minutes that loading can take."""
+    try:
+        run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make {run_dir}: {error.strerror}. Choose another --run-dir.") from error
+    if not os.access(run_dir, os.W_OK) or len(bytes(socket_path(run_dir, longest_address))) > MAX_PATH_BYTES:
+        raise InputError(f"{run_dir} can't be written in, or is too long for a socket. Choose another --run-dir.")
 
 
 @asynccontextmanager
@@ -26,7 +37,6 @@ async def administered(deployment: Deployment, run_dir: Path, address: str) -> A
     """Holding `address` shows that a socket file of its name was left by a crash."""
     path = socket_path(run_dir, address)
     try:
-        run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         server = await asyncio.start_unix_server(partial(_attend, deployment), path)
         path.chmod(0o600)
     except OSError as error:
@@ -52,7 +62,8 @@ async def _attend(deployment: Deployment, reader: asyncio.StreamReader, writer: 
         writer.write(frame({"serving": deployment.serving.name}))
     except X2WError as error:
         log("not promoted", logging.WARNING, cause=str(error))
-        writer.write(frame({"serving": deployment.serving.name, "error": str(error), "status": error.exit_status}))
+        serving = deployment.serving.name if deployment.is_ready else ""
+        writer.write(frame({"serving": serving, "error": str(error), "status": error.exit_status}))
     except (*GONE, asyncio.CancelledError):
         pass
     finally:

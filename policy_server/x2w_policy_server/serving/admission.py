@@ -11,7 +11,7 @@ MAX_WAIT_S = 0.4
 MAX_WAITING, MAX_WAITING_EACH = 64, 2
 REMEMBER_S = 2.0
 """How long a refused robot keeps its place without asking again."""
-FIRST_GUESS_S, SMOOTHING = 0.02, 0.3
+SHORTEST_S, SMOOTHING = 1e-6, 0.3
 """Of the time that a request takes."""
 
 Job = TypeVar("Job")
@@ -50,32 +50,40 @@ class Waiting(Generic[Job]):
 class Queue(Generic[Job]):
     """First come, first served. A robot that was refused has a claim on the next free place, so none starves."""
 
-    def __init__(self) -> None:
+    def __init__(self, request_s: float) -> None:
+        """`request_s` is a first guess of the time that a request takes."""
         self.waiting: deque[Waiting[Job]] = deque()
         self._refused_at: dict[str, float] = {}
-        self._request_s = FIRST_GUESS_S
+        self._request_s = max(request_s, SHORTEST_S)
+        self._busy_until: float | None = None
 
     @property
     def capacity(self) -> int:
         """As many as can be served in `MAX_WAIT_S`."""
-        return max(2, min(int(MAX_WAIT_S / self._request_s), MAX_WAITING))
+        return max(1, min(int(MAX_WAIT_S / self._request_s), MAX_WAITING))
 
-    def require_place(self, robot: str, now: float) -> None:
+    def require_place(self, robot: str, now: float, deadline: float) -> None:
+        waiting = len(self.waiting)
         if sum(each.robot == robot for each in self.waiting) >= MAX_WAITING_EACH:
             problem = f"{robot} has {MAX_WAITING_EACH} requests waiting. Give each robot its own certificate."
             raise Refusal("RESOURCE_EXHAUSTED", problem)
         claims = self._refused_at = {name: at for name, at in self._refused_at.items() if now - at < REMEMBER_S}
         ahead = list(claims).index(robot) if robot in claims else len(claims)
-        if self.waiting and len(self.waiting) + ahead >= self.capacity:
+        done_at = max(self._busy_until or now, now) + (waiting + 1) * self._request_s
+        is_idle = not waiting and self._busy_until is None
+        if not is_idle and (waiting + ahead >= self.capacity or done_at > deadline):
             claims[robot] = now
-            raise Refusal("RESOURCE_EXHAUSTED", f"the server is overloaded: {len(self.waiting)} requests are waiting.")
+            raise Refusal("RESOURCE_EXHAUSTED", f"the server is overloaded, with {waiting} requests waiting.")
         claims.pop(robot, None)
 
     def take(self, most: int, now: float) -> tuple[list[Job], list[Job]]:
-        """The next batch, and the jobs whose deadlines have passed."""
+        """The next batch, and the jobs whose deadlines have passed. Call `note_batch` when the batch has run."""
         expired = [each.job for each in self.waiting if each.deadline <= now]
         self.waiting = deque(each for each in self.waiting if each.deadline > now)
-        return [self.waiting.popleft().job for _ in range(min(most, len(self.waiting)))], expired
+        batch = [self.waiting.popleft().job for _ in range(min(most, len(self.waiting)))]
+        self._busy_until = now + len(batch) * self._request_s if batch else None
+        return batch, expired
 
     def note_batch(self, size: int, seconds: float) -> None:
-        self._request_s += SMOOTHING * (max(seconds / size, 1e-6) - self._request_s)
+        self._request_s += SMOOTHING * (max(seconds / size, SHORTEST_S) - self._request_s)
+        self._busy_until = None

@@ -4,17 +4,19 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 
+from x2w_policy_server.serving.compatibility import require_same_contract
 from x2w_policy_server.serving.dispatcher import Results
 from x2w_policy_server.serving.log import log
 from x2w_policy_server.serving.metrics import Metrics
 from x2w_policy_server.serving.settings import Execution, Source
 from x2w_policy_server.serving.worker_handle import Worker
-from x2w_proto.contract import Contract
-from x2w_proto.errors import ContractError, InputError, X2WError
+from x2w_proto.errors import InputError, NoRoomError, X2WError
 from x2w_proto.policy import ChunkRequest
 from x2w_proto.rates import CHUNK_TIMEOUT_S
 
 WATCH_EVERY_S = 0.05
+RELOAD_S = 120.0
+"""Beyond twice the time of the first load."""
 
 
 class Deployment:
@@ -25,7 +27,8 @@ class Deployment:
         self.contract = first.contract
         self._previous: Worker | None = None
         self._last_request: ChunkRequest | None = None
-        self._changing = asyncio.Lock()
+        self._change: asyncio.Task[None] | None = None
+        self._restart: asyncio.Task[None] | None = None
         metrics.checkpoint.info({"name": first.name})
 
     @property
@@ -43,42 +46,86 @@ class Deployment:
         return results
 
     async def promote(self, source: Source) -> None:
-        self._require_no_change()
-        async with self._changing:
-            if self._previous:
-                await self._previous.close()
-            self._switch_to(await self._vetted(source), "promoted")
+        await self._administer(lambda: self._promote(source))
 
     async def roll_back(self) -> None:
-        self._require_no_change()
-        async with self._changing:
-            if not (previous := self._previous):
-                raise InputError("there is nothing to roll back to: no checkpoint has been promoted.")
-            self._switch_to(previous if previous.is_alive else await self._reloaded(previous), "rolled back")
+        if not self._previous:
+            raise InputError("there is nothing to roll back to: no checkpoint has been promoted.")
+        await self._administer(self._roll_back)
 
     async def watch(self, on_readiness: Callable[[bool], Awaitable[None]]) -> None:
-        """Raises if a policy that died can't be started again as it was."""
+        """Raises if a policy that died can't be started again as it was, and the previous one can't take over."""
+        was_ready = True
         while True:
             await asyncio.sleep(WATCH_EVERY_S)
-            if self.is_ready:
-                continue
-            log("the policy died", logging.ERROR, checkpoint=self.serving.name, status=self.serving.process.returncode)
-            await on_readiness(False)
-            async with self._changing:
-                if not self.is_ready:
-                    await self.serving.close()
-                    self._last_request = None  # it may be what killed the policy
-                    self.serving = await self._reloaded(self.serving)
-                    self._metrics.updates.labels("restarted").inc()
-            await on_readiness(True)
+            if was_ready and not self.is_ready:
+                log(
+                    "the policy died",
+                    logging.ERROR,
+                    checkpoint=self.serving.name,
+                    status=self.serving.process.returncode,
+                )
+                await _cancel(self._change)  # robots must not wait for a promotion
+            if was_ready != self.is_ready:
+                await on_readiness(was_ready := self.is_ready)
+            if self._restart and self._restart.done() and not self._restart.cancelled():
+                self._restart.result()
+            if not (self.is_ready or _is_running(self._change) or _is_running(self._restart)):
+                self._restart = asyncio.create_task(self._start_again())
 
     async def close(self) -> None:
+        await _cancel(self._change)
+        await _cancel(self._restart)
         for worker in filter(None, (self.serving, self._previous)):
             await worker.close()
 
-    def _require_no_change(self) -> None:
-        if self._changing.locked():
+    async def _administer(self, change: Callable[[], Awaitable[None]]) -> None:
+        """The administrator's word goes before a restart."""
+
+        async def run() -> None:
+            await _cancel(self._restart)
+            await change()
+
+        if _is_running(self._change):
             raise X2WError("another checkpoint is being loaded. Wait for it, or interrupt its `x2w promote`.")
+        task = self._change = asyncio.create_task(run())
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        if task.cancelled():
+            raise X2WError("it was given up, because the serving policy died or the server is exiting.")
+        task.result()
+
+    async def _promote(self, source: Source) -> None:
+        earlier = self._previous
+        try:
+            worker = await self._vetted(source)
+        except NoRoomError:
+            if not (earlier and earlier.is_alive):
+                raise
+            await earlier.close()
+            worker = await self._vetted(source)
+        self._switch_to(worker, "promoted")
+        if earlier:
+            await asyncio.shield(earlier.close())
+
+    async def _roll_back(self) -> None:
+        previous = self._previous
+        assert previous is not None
+        self._switch_to(previous if previous.is_alive else await self._reloaded(previous), "rolled back")
+
+    async def _start_again(self) -> None:
+        await self.serving.close()
+        self._last_request = None  # it may be what killed the policy
+        try:
+            self.serving = await self._reloaded(self.serving)
+            self._metrics.updates.labels("restarted").inc()
+        except X2WError as error:
+            if not (self._previous and self._previous.is_alive):
+                raise
+            log("not restarted", logging.ERROR, cause=str(error))
+            await self._roll_back()
 
     def _switch_to(self, worker: Worker, how: str) -> None:
         self.serving, self._previous = worker, self.serving
@@ -87,7 +134,10 @@ class Deployment:
         log(how, checkpoint=worker.name, previous=self._previous.name)
 
     async def _reloaded(self, closed: Worker) -> Worker:
-        worker = await self._vetted(closed.source)
+        try:
+            worker = await asyncio.wait_for(self._vetted(closed.source), RELOAD_S + 2 * closed.load_s)
+        except TimeoutError as error:
+            raise X2WError(f"{closed.name} hangs while it is loaded again.") from error
         if worker.name != closed.name:
             await worker.close()
             raise X2WError(f"{closed.name} has to be loaded again, but its files have changed to {worker.name}.")
@@ -96,7 +146,7 @@ class Deployment:
     async def _vetted(self, source: Source) -> Worker:
         worker = await Worker.start(source, self._execution, is_guest=self.is_ready)
         try:
-            _require_same(self.contract, worker)
+            require_same_contract(self.contract, worker.contract, worker.name)
             if worker.chunk_s > CHUNK_TIMEOUT_S > self.serving.chunk_s:
                 raise X2WError(f"{worker.name} takes {worker.chunk_s:.1f} s for a chunk, and no robot waits so long.")
             for outcome in (await worker.infer([self._last_request])).outcomes if self._last_request else ():
@@ -108,16 +158,10 @@ class Deployment:
         return worker
 
 
-def _require_same(contract: Contract, worker: Worker) -> None:
-    """Robots have checked the contract, and prepare their images by it, so a promotion can't change it."""
-    for field in Contract.model_fields:
-        serving, offered = getattr(contract, field), getattr(worker.contract, field)
-        if isinstance(serving, tuple) and len(serving) == len(offered):
-            serving, offered = next((pair for pair in zip(serving, offered, strict=True) if pair[0] != pair[1]), (0, 0))
-        elif isinstance(serving, tuple):
-            serving, offered = f"{len(serving)} entries", f"{len(offered)} entries"
-        if serving != offered:
-            raise ContractError(
-                f"{worker.name} has another contract: its {field} has {offered}, where the robots use {serving}.\n"
-                "To change the contract, start another server."
-            )
+def _is_running(task: asyncio.Task[None] | None) -> bool:
+    return task is not None and not task.done()
+
+
+async def _cancel(task: asyncio.Task[None] | None) -> None:
+    if task and task.cancel():
+        await asyncio.wait([task])

@@ -41,8 +41,8 @@ class Job:
 
 
 class Dispatcher:
-    def __init__(self, engine: Engine, metrics: Metrics) -> None:
-        self.engine, self.queue, self._metrics = engine, Queue[Job](), metrics
+    def __init__(self, engine: Engine, metrics: Metrics, chunk_s: float) -> None:
+        self.engine, self.queue, self._metrics = engine, Queue[Job](chunk_s), metrics
         self._arrival = asyncio.Event()
         metrics.queue.set_function(lambda: len(self.queue.waiting))
 

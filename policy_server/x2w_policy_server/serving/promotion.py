@@ -7,6 +7,7 @@ from pathlib import Path
 
 from x2w_policy_server.serving.frames import frame, read_frame
 from x2w_policy_server.serving.settings import Source
+from x2w_proto.address import link_address
 from x2w_proto.errors import InputError, X2WError
 
 PREFIX, SUFFIX = "policy-", ".sock"
@@ -19,6 +20,7 @@ def socket_path(run_dir: Path, address: str) -> Path:
 def promote(source: Source | None, run_dir: Path, address: str | None = None) -> str:
     """Roll back if there is no `source`. Returns the name of the checkpoint that now serves."""
     running = _running(run_dir)
+    address = address and "{}:{}".format(*link_address(address, "--server", has_tls=True))
     chosen = [each for each in running if address in (None, each)]
     if len(chosen) != 1:
         raise InputError(
@@ -35,7 +37,8 @@ def promote(source: Source | None, run_dir: Path, address: str | None = None) ->
         raise X2WError(f"the policy server at {chosen[0]} exited, or does not admit this user.")
     if "error" in answer:
         kind = InputError if answer["status"] == InputError.exit_status else X2WError
-        raise kind(f"{answer['error']}\n{answer['serving']} is still serving.")
+        left = f"{answer['serving']} is still serving." if answer["serving"] else "The policy is down, and restarting."
+        raise kind(f"{answer['error']}\n{left}")
     return answer["serving"]
 
 

@@ -12,7 +12,7 @@ import uvloop
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from x2w_policy_server.serving.administration import administered
+from x2w_policy_server.serving.administration import administered, require_folder
 from x2w_policy_server.serving.deployment import Deployment
 from x2w_policy_server.serving.dispatcher import Dispatcher
 from x2w_policy_server.serving.log import log
@@ -20,7 +20,7 @@ from x2w_policy_server.serving.metrics import Metrics
 from x2w_policy_server.serving.service import SERVICE_NAME, PolicyService
 from x2w_policy_server.serving.settings import MAX_CALLS_PER_CONNECTION, MAX_MESSAGE_BYTES, Execution, Listeners, Source
 from x2w_policy_server.serving.worker_handle import Worker
-from x2w_proto.address import link_address
+from x2w_proto.address import MAX_PORT, link_address
 from x2w_proto.errors import InputError
 from x2w_proto.lifetime import exit_signals
 from x2w_proto.metrics_page import metrics_page
@@ -54,6 +54,7 @@ async def _serve(source: Source, execution: Execution, listeners: Listeners, on_
     host, port = link_address(listeners.address, "--listen", has_tls=listeners.certs is not None)
     credentials, metrics = server_credentials(listeners.certs) if listeners.certs else None, Metrics()
     _require_free(host, port)
+    require_folder(listeners.run_dir, f"{host}:{MAX_PORT}")
     task, watchdog = asyncio.current_task(), Watchdog()
     assert task is not None
     for number in exit_signals():
@@ -65,7 +66,7 @@ async def _serve(source: Source, execution: Execution, listeners: Listeners, on_
         log("loading", ckpt=source.ckpt, compile=execution.compile)
         deployment = Deployment(await Worker.start(source, execution, is_guest=False), execution, metrics)
         stack.push_async_callback(deployment.close)
-        dispatcher, checks = Dispatcher(deployment, metrics), health.aio.HealthServicer()
+        dispatcher, checks = Dispatcher(deployment, metrics, deployment.serving.chunk_s), health.aio.HealthServicer()
         dispatching = asyncio.create_task(dispatcher.run())
         stack.callback(dispatching.cancel)
 

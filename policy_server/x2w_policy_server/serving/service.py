@@ -71,7 +71,7 @@ class PolicyService:
             if message.contract_digest != contract.digest:
                 problem = f"the request was made for another contract than this server's ({contract.digest})."
                 raise Refusal("FAILED_PRECONDITION", f"{problem} Ask for it again.")
-            dispatcher.queue.require_place(robot, arrived_at)
+            dispatcher.queue.require_place(robot, arrived_at, deadline)
             request = wire.read_request(message, contract)
         except DecodeError as error:
             raise Refusal("INVALID_ARGUMENT", "the message is cut short, or is not an InferRequest.") from error

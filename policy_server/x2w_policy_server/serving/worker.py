@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from x2w_policy_server.backends.sources import is_foreign, load_foreign
+from x2w_policy_server.backends.sources import foreign_fingerprint, is_foreign, load_foreign
 from x2w_policy_server.checkpoint_folder import resolve_checkpoint
 from x2w_policy_server.serving.frames import frame, read_frame
 from x2w_policy_server.serving.log import LOG, start_logging
 from x2w_policy_server.serving.settings import Execution, Source
 from x2w_proto.arrays import Array
 from x2w_proto.contract import Contract
-from x2w_proto.errors import ContractError, InputError, X2WError
+from x2w_proto.errors import ContractError, InputError, NoRoomError, X2WError
 from x2w_proto.lifetime import EXIT_SIGNALS, end_with_parent
 from x2w_proto.policy import ChunkRequest
 
@@ -36,7 +36,7 @@ class Loaded:
         self._policy: Any
         if is_foreign(source.ckpt):
             self._policy = load_foreign(source.ckpt, Path(source.mapping) if source.mapping else None)
-            self.name = source.ckpt
+            self.name = f"{source.ckpt}@{foreign_fingerprint(source.ckpt, source.mapping)}"
         else:
             resolve_checkpoint(source.ckpt)
             if source.mapping:
@@ -94,12 +94,15 @@ def _blank_request(contract: Contract) -> ChunkRequest:
 
 
 def _load_as_guest(source: Source, execution: Execution) -> Loaded:
-    """Beside a serving policy: last in line for a core, and first to be killed if memory runs out."""
+    """Beside a serving policy: first to be killed if memory runs out and, to compile, last in line for a core."""
     usual = OOM_SCORE.read_text()
     OOM_SCORE.write_text("1000")
-    # On Linux niceness belongs to a thread and its children, and an unprivileged one can't take it back.
-    with ThreadPoolExecutor(1, initializer=os.nice, initargs=(GUEST_NICENESS,)) as thread:
-        loaded = thread.submit(Loaded, source, execution).result()
+    if is_foreign(source.ckpt):  # its settings may belong to the thread that builds it
+        loaded = Loaded(source, execution)
+    else:
+        # On Linux niceness belongs to a thread and its children, and an unprivileged one can't take it back.
+        with ThreadPoolExecutor(1, initializer=os.nice, initargs=(GUEST_NICENESS,)) as thread:
+            loaded = thread.submit(Loaded, source, execution).result()
     OOM_SCORE.write_text(usual)
     return loaded
 
@@ -115,7 +118,8 @@ def work(connection: socket.socket) -> None:
         if not isinstance(error, X2WError):
             LOG.exception("the policy failed to load")
             error = X2WError(f"{source['ckpt']} failed to load: {type(error).__name__}: {error}")
-        connection.sendall(frame({"error": str(error), "is_input": isinstance(error, InputError)}))
+        kind = next(each for each in (InputError, NoRoomError, X2WError) if isinstance(error, each))
+        connection.sendall(frame({"error": str(error), "kind": kind.__name__}))
         return
     gc.freeze()  # a full collection of torch's and the compiler's objects would stall a request for 100 ms or more
     ready = {"name": loaded.name, "max_batch": loaded.max_batch, "chunk_s": chunk_s}

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -15,13 +16,14 @@ from x2w_policy_server.serving.dispatcher import Results
 from x2w_policy_server.serving.frames import frame, receive_frame
 from x2w_policy_server.serving.settings import Execution, Source
 from x2w_proto.contract import Contract
-from x2w_proto.errors import InputError, X2WError
+from x2w_proto.errors import InputError, NoRoomError, X2WError
 from x2w_proto.policy import ChunkRequest
 
 HUNG_AFTER_S = 10.0
 HUNG_AFTER_CHUNKS = 10
 """A batch may take the longer of the two: that time, or this many times what its chunks took when warming up."""
 GONE = (asyncio.IncompleteReadError, ConnectionError)
+ERRORS = {kind.__name__: kind for kind in (InputError, NoRoomError, X2WError)}
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
@@ -30,11 +32,12 @@ class Worker:
     name: str
     max_batch: int
     chunk_s: float
+    load_s: float
 
     def __init__(self, source: Source, process: asyncio.subprocess.Process, streams: Streams) -> None:
         self._reader, self._writer = streams
         self.source, self.process = source, process
-        self._turn = asyncio.Lock()
+        self._turn, self._ended = asyncio.Lock(), asyncio.create_task(self._end_its_children())
 
     @classmethod
     async def start(cls, source: Source, execution: Execution, *, is_guest: bool) -> Self:
@@ -82,22 +85,31 @@ class Worker:
         async with self._turn:
             self._kill()
             self._writer.close()
-            await self.process.wait()
+            await asyncio.shield(self._ended)
 
     def _kill(self) -> None:
-        for kill in (os.killpg, os.kill) if self.is_alive else ():  # its group has any compilers that it started
-            with suppress(ProcessLookupError):
-                kill(self.process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            self.process.kill()
+
+    async def _end_its_children(self) -> None:
+        """Such as compilers, which are in its process group."""
+        await self.process.wait()
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
 
     async def _load(self, execution: Execution, is_guest: bool) -> None:
+        began = time.monotonic()
         self._writer.write(frame((asdict(self.source), asdict(execution), is_guest)))
         try:
             ready = await receive_frame(self._reader)
         except GONE as error:
             status = await self.process.wait()
             how = "was killed, most likely for lack of memory" if status == -signal.SIGKILL else f"ended with {status}"
-            raise X2WError(f"the process that was loading {self.source.ckpt} {how}.") from error
+            raise (NoRoomError if status == -signal.SIGKILL else X2WError)(
+                f"the process that was loading {self.source.ckpt} {how}."
+            ) from error
         if "error" in ready:
-            raise (InputError if ready["is_input"] else X2WError)(ready["error"])
+            raise ERRORS[ready["kind"]](ready["error"])
+        self.load_s = time.monotonic() - began
         self.contract = Contract.model_validate_json(ready["contract"])
         self.name, self.max_batch, self.chunk_s = ready["name"], ready["max_batch"], ready["chunk_s"]

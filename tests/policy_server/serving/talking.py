@@ -9,6 +9,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from cli.processes import PATIENCE_S, wait_for
 from policy_server.serving import echo_policies
 from policy_server.serving.echo_policies import CONTRACT
+from x2w_policy_server.backends.sources import foreign_fingerprint
 from x2w_proto import wire
 from x2w_proto.policy import ChunkRequest
 from x2w_proto.v1 import policy_pb2_grpc
@@ -16,6 +17,10 @@ from x2w_proto.v1 import policy_pb2_grpc
 
 def echo(name="Echo"):
     return f"python://{echo_policies.__file__}:{name}"
+
+
+def named(name="Echo"):
+    return f"{echo(name)}@{foreign_fingerprint(echo(name), '')}"
 
 
 def message(prompt="fold", seed=7):

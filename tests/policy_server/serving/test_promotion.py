@@ -1,11 +1,15 @@
+import os
+import signal
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 from benchmarks.support.served import Served, typical_message
 
 from cli.processes import BIN, wait_for
-from policy_server.serving.talking import Caller, echo, row_of
+from policy_server.serving import echo_policies
+from policy_server.serving.talking import Caller, echo, named, row_of
 from policy_server.tiny_model import random_model
 from x2w_policy_server.checkpoint import save_checkpoint
 from x2w_policy_server.serving.promotion import promote
@@ -30,8 +34,8 @@ def test_promotion_loses_no_request_and_a_rollback_returns(served):
     for arguments, name in (([echo("Second")], "Second"), (["--rollback"], "Echo")):
         with command(served, *arguments) as promotion:
             wait_for(lambda: versions.append(caller.row()["version"]) or promotion.poll() is not None)
-            assert promotion.stdout.read() == f"serving {echo(name)}\n"
-        assert caller.send().result().checkpoint == echo(name)
+            assert promotion.stdout.read() == f"serving {named(name)}\n"
+        assert caller.send().result().checkpoint == named(name)
     assert versions[0] == 1
     assert 2 in versions
     (socket,) = served.run_dir.glob("*.sock")
@@ -42,7 +46,7 @@ def test_batch_in_flight_ends_on_the_checkpoint_that_began_it(served, tmp_path):
     reply = Caller(served).block(tmp_path / "gate")
     promote(Source(echo("Second")), served.run_dir)
     (tmp_path / "gate").unlink()
-    assert (row_of(reply)["version"], reply.result().checkpoint) == (1, echo())
+    assert (row_of(reply)["version"], reply.result().checkpoint) == (1, named())
 
 
 def test_bad_checkpoints_leave_the_old_one_serving_and_can_still_be_rolled_back_from(served):
@@ -58,10 +62,10 @@ def test_bad_checkpoints_leave_the_old_one_serving_and_can_still_be_rolled_back_
         echo("FailsOnRealImages"): "given a robot's latest request",
         echo("Killed"): "lack of memory",
     }.items():
-        with pytest.raises(X2WError, match=f"(?s){cause}.*Second is still serving"):
+        with pytest.raises(X2WError, match=f"(?s){cause}.*Second@.* is still serving"):
             promote(Source(ckpt), served.run_dir)
-        assert (caller.row()["version"], len(served.workers())) == (2, 1)
-    assert promote(None, served.run_dir) == echo()
+        assert (caller.row()["version"], len(served.workers())) == (2, 1 if "Killed" in ckpt else 2)
+    assert promote(None, served.run_dir) == named()
 
 
 def test_interrupted_promotion_changes_nothing_and_a_second_waits_its_turn(served):
@@ -94,3 +98,44 @@ def test_server_must_be_running_and_be_the_one_that_was_named(served, tmp_path):
         promote(None, tmp_path)
     with pytest.raises(InputError, match=served.address):
         promote(None, served.run_dir, "127.0.0.1:1")
+
+
+def own_policy(tmp_path, body="version = 3"):
+    (tmp_path / "own.py").write_text(
+        f"import sys, time\nsys.path.append({str(Path(echo_policies.__file__).parent)!r})\n"
+        f"from echo_policies import Echo\nclass Own(Echo):\n    {body}\n"
+    )
+    return Source(f"python://{tmp_path}/own.py:Own")
+
+
+def test_rollback_refuses_a_class_whose_file_has_changed(served, tmp_path):
+    promote(own_policy(tmp_path), served.run_dir)
+    promote(Source(echo("Second")), served.run_dir)
+    own_policy(tmp_path, "version = -3")
+    with pytest.raises(X2WError, match="lack of memory"):
+        promote(Source(echo("Killed")), served.run_dir)
+    with pytest.raises(X2WError, match="its files have changed"):
+        promote(None, served.run_dir)
+
+
+@pytest.mark.parametrize("body", ["version = -3", "time.sleep(600)"])
+def test_previous_policy_takes_over_from_one_that_died_and_does_not_come_back(served, tmp_path, body):
+    first, caller = served.workers(), Caller(served)
+    promote(own_policy(tmp_path), served.run_dir)
+    own_policy(tmp_path, body)
+    (second,) = set(served.workers()) - set(first)
+    os.kill(second, signal.SIGKILL)
+    wait_for(lambda: "the policy died" in [line["event"] for line in served.log()])
+    if "sleep" in body:
+        promote(None, served.run_dir)
+    wait_for(caller.is_healthy)
+    assert (caller.row()["version"], served.workers()) == (1, first)
+
+
+def test_restart_does_not_wait_for_a_promotion(served):
+    (worker,), caller = served.workers(), Caller(served)
+    with command(served, echo("SlowToLoad")) as promotion:
+        wait_for(lambda: len(served.workers()) == 2)
+        os.kill(worker, signal.SIGKILL)
+        assert "the serving policy died" in promotion.stderr.read()
+    wait_for(lambda: caller.send().code().name == "OK")

@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 from cli.processes import PATIENCE_S, wait_for
 from policy_server.serving.echo_policies import CONTRACT
-from policy_server.serving.talking import Caller, echo, message, row_of, wait_for_queue
+from policy_server.serving.talking import Caller, echo, message, named, row_of, wait_for_queue
 
 PINGING = [
     ("grpc.keepalive_time_ms", 1000),
@@ -33,7 +33,7 @@ def test_robot_gets_the_contract_and_a_chunk_that_names_its_checkpoint(served):
     assert served.contract() == CONTRACT
     reply = Caller(served).send()
     assert row_of(reply) == {"seed": 7, "red": 200, "batch": 1, "version": 1}
-    assert reply.result().checkpoint == echo()
+    assert reply.result().checkpoint == named()
 
 
 def test_each_malformed_request_gets_a_typed_error_and_the_log_stays_short(served):
@@ -95,7 +95,7 @@ def test_metrics_count_requests_batches_and_stages(served):
     ]
     for name in ("x2w_server_requests_total OK", "x2w_server_batch_sum", *stages):
         assert after[name] - before.get(name, 0) == 1, name
-    assert after[f"x2w_server_checkpoint_info {echo()}"] == 1
+    assert after[f"x2w_server_checkpoint_info {named()}"] == 1
 
 
 def test_reflection_describes_the_service_and_offers_no_way_to_promote(served):
