@@ -7,7 +7,7 @@ from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_cli.live_run import LiveRun
-from x2w_hw.wiring import Devices
+from x2w_hw.wiring import Devices, rewired
 from x2w_policy_server.checkpoint_folder import read_contract, read_description, resolve_checkpoint
 from x2w_policy_server.config import PRESETS
 from x2w_sim.snapshot import SceneWatcher, Snapshot
@@ -34,6 +34,7 @@ def run_simulated(
     filmed: dict[int, list[Snapshot]] = {}
     with ExitStack() as run:
         run_dir = run_dir or Path(run.enter_context(tempfile.TemporaryDirectory(prefix="x2w-")))
+        live.profile = rewired(live.profile, devices, run_dir)  # the simulator's topics follow from the folder
         if isinstance(server, OwnServer):
             folder = resolve_checkpoint(server.checkpoint)
             live.profile.require_fit(read_contract(folder), server.checkpoint)
@@ -44,9 +45,10 @@ def run_simulated(
             server = run.enter_context(closing(child)).wait_until_ready().split()[-1:]
         client = run.enter_context(live.connected(server))
         robot = ("--robot", live.profile.path, "--run-dir", run_dir)
+        link = ["--ros2"] if devices is Devices.ROS2_SIMULATOR else []
         for seed in seeds:
             with ExitStack() as episode:
-                simulator = Child("simulator", "x2w", "sim", "--task", task, "--seed", seed, *robot)
+                simulator = Child("simulator", "x2w", "sim", "--task", task, "--seed", seed, *robot, *link)
                 episode.enter_context(closing(simulator)).wait_until_ready()
                 episode.enter_context(
                     closing(Child("controller", "controller", *robot, "--devices", devices))

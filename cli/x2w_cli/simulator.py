@@ -1,5 +1,7 @@
 """`x2w sim`."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,13 +18,25 @@ def sim(
     seed: Annotated[int, typer.Option(min=0, max=options.MAX_SEED, help="Decides the scene.")] = 0,
     robot: options.Robot = None,
     run_dir: options.RunDir = None,
+    ros2: Annotated[
+        bool, typer.Option("--ros2", help="Be a ROS 2 robot on loopback, for `--devices ros2-simulator`.")
+    ] = False,
 ) -> None:
     """Run the simulator alone in real time, as the drives and cameras of `x2w-controller` and `x2w-runtime`."""
-    from x2w_hw.profile import load_profile
+    from x2w_hw.profile import Profile, load_profile
     from x2w_proto.run_folder import run_folder
+    from x2w_sim.links import Link, SocketLink
     from x2w_sim.loop import run_simulator
     from x2w_sim.tasks import simulated_task
 
-    profile = load_profile(robot)
+    profile, run_dir = load_profile(robot), run_folder(run_dir)
     simulated_task(profile, task)
-    run_simulator(profile, seed, run_folder(run_dir), lambda: print(f"simulating {task}, seed {seed}", flush=True))
+    ready = f"simulating {task}, seed {seed}"
+    open_link: Callable[[Profile, Path], Link] = SocketLink
+    if ros2:
+        from x2w_hw.ros2.simulated import NETWORK, topic_prefix
+        from x2w_sim.ros2_link import Ros2Link
+
+        open_link = Ros2Link
+        ready += f", in ROS 2 domain {NETWORK.domain} on loopback, under {topic_prefix(run_dir)}"
+    run_simulator(profile, seed, run_dir, open_link, lambda: print(ready, flush=True))

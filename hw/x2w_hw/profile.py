@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from x2w_hw.camera_settings import CameraList
-from x2w_hw.drive_settings import DriveSettings
+from x2w_hw.drive_settings import WHEELS, DriveSettings
+from x2w_hw.ros2 import simulated
 from x2w_hw.ros2.settings import Ros2Settings
 from x2w_hw.sections import Base, Collision, Hand, Joint, Mass, Name, Section, Task, Zones
 from x2w_proto.arrays import Array, Indices
@@ -24,6 +25,7 @@ from x2w_proto.validation import describe
 
 FORMAT_VERSION = 1
 STAND_IN = Path(__file__).parent / "robots" / "x2w_stand_in.toml"
+STAND_IN_NAME = "x2w-stand-in"
 MAX_JOINTS = 200
 
 
@@ -71,6 +73,13 @@ class Profile(Section):
                 raise ValueError(f'{where} names "{unknown[0]}", which is not the part of any capsule')
         return self
 
+    @model_validator(mode="after")
+    def _topics_resolve(self) -> Self:
+        if self.ros2 is None and "ros2" in (self.drives.kind, *(camera.source.kind for camera in self.cameras)):
+            raise ValueError("ROS 2 topics need a section [ros2], with the robot's `domain` and `interface`")
+        self.drives.require_topics_for(self.drive_groups, len(self.joints))
+        return self
+
     @property
     def path(self) -> Path:
         return self._path
@@ -89,8 +98,23 @@ class Profile(Section):
 
     @property
     def signature(self) -> tuple[str, ...]:
-        """What a runtime and a controller must agree on: the columns of a command, and the numbers of the tasks."""
-        return (self.name, *self.layout.action_names, *self.tasks)
+        """What a runtime and a controller must agree on: a command's columns, the tasks' numbers, and what is real."""
+        wiring = (self.drives.kind, [entry.topic for entry in self.drives.command], self.ros2, self.simulated_cameras)
+        return (self.name, *self.layout.action_names, *self.tasks, repr(wiring))
+
+    @property
+    def simulated_cameras(self) -> list[str]:
+        return [
+            camera.name
+            for camera in self.cameras
+            if camera.source.kind == "simulator"
+            or (camera.source.kind == "ros2" and camera.source.topic.startswith(simulated.PREFIX))
+        ]
+
+    @property
+    def drive_groups(self) -> dict[str, str]:
+        """The group of each joint and wheel, in the order of their columns."""
+        return {joint.name: joint.group for joint in self.joints} | dict.fromkeys(self.layout.wheels, WHEELS)
 
     @property
     def gripping_joints(self) -> list[str]:
@@ -130,6 +154,20 @@ class Profile(Section):
             raise InputError(
                 f"real drives refuse {self.path}, which still has guesses: {'; '.join(self.guessed)}.\n"
                 "Confirm or correct each value, and remove its line from `guessed`."
+            )
+        # A checkpoint must bear its profile's name, so this refuses one that was trained for the stand-in too.
+        if self.name == STAND_IN_NAME:
+            raise InputError(
+                f'real drives refuse {self.path}: "{STAND_IN_NAME}" is a guessed robot, and so are its checkpoints.\n'
+                "Draft a profile from your robot's URDF with `x2w robot init`."
+            )
+
+    def require_fit_for_real_drives(self) -> None:
+        self.require_no_guesses()
+        if self.simulated_cameras:
+            raise InputError(
+                f'real drives refuse {self.path}, whose camera "{self.simulated_cameras[0]}" is simulated.\n'
+                "Give each camera a real `source`."
             )
 
     def task_number(self, name: str | None) -> int:

@@ -5,6 +5,7 @@ Columns are the joints in action order, then the wheels. Times are seconds on th
 """
 
 import math
+import struct
 
 import numpy as np
 
@@ -52,12 +53,32 @@ class Message:
 class DriveState(Message):
     """Drives to controller: what was measured at `stamp`. A wheel's angle counts on through whole turns."""
 
-    faulty_drive = Scalar(1)
-    """The column of a drive that reports a fault, counted from 1, or 0."""
+    UNNAMED = -1
+    """For `faulty_drive`, when the drives don't say whose fault it is."""
+    _SCALARS = struct.Struct("7d")
+
+    heard_at = Scalar(1)
+    """Where drives report apart, `stamp` is the oldest one's time, and this is the newest."""
+    faulty_drive = Scalar(2)
+    """The column of a drive that reports a fault, counted from 1, or 0. The rest are counted in the same way."""
+    overheated_drive = Scalar(3)
+    contested_drive = Scalar(4)
+    """Another program can command it too."""
+    missing_drive = Scalar(5)
+    """The oldest, if messages that should have it come without it. It is to blame once `stamp` is too old."""
+    silent_drive = Scalar(6)
+    """The oldest, otherwise."""
 
     def __init__(self, drives: int) -> None:
-        super().__init__(2, (3, drives))
+        super().__init__(7, (3, drives))
         (self.values,) = self._arrays
+        self.heard_at = -math.inf
+
+    def report(
+        self, stamp: float, heard_at: float, faulty: int, overheated: int, contested: int, missing: int, silent: int
+    ) -> None:
+        """All scalars at once, which is quicker."""
+        self._SCALARS.pack_into(self.buffer.data, 0, stamp, heard_at, faulty, overheated, contested, missing, silent)
 
 
 class DriveCommand(Message):

@@ -1,4 +1,4 @@
-"""The real-time shell around a scene: drives, cameras and the scene's verdict, each on its own socket."""
+"""The real-time shell around a scene: its drives and cameras on a link, and its verdict on a socket."""
 
 import os
 import time
@@ -6,23 +6,25 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from x2w_hw.cameras import camera_signature, pack_frames
 from x2w_hw.profile import Profile
 from x2w_proto.clock import Metronome
 from x2w_proto.lifetime import ExitRequest
 from x2w_proto.local_messages import DriveCommand
 from x2w_proto.local_socket import Listener
 from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ
-from x2w_proto.run_folder import CAMERAS, DRIVES, SCENE
+from x2w_proto.run_folder import SCENE
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.setup import draw_setup
+from x2w_sim.links import Link
 from x2w_sim.rendering import Renderer
 from x2w_sim.snapshot import Snapshot
 
 MAX_CATCH_UP_STEPS = 100
 
 
-def run_simulator(profile: Profile, seed: int, run_dir: Path, on_ready: Callable[[], None]) -> None:
+def run_simulator(
+    profile: Profile, seed: int, run_dir: Path, open_link: Callable[[Profile, Path], Link], on_ready: Callable[[], None]
+) -> None:
     """Until a signal asks it to exit. Unlike the controller it makes up for late steps, since a world never pauses."""
     # The controller takes the last core. Real drives and cameras would not evict its caches, so neither does this.
     cores = sorted(os.sched_getaffinity(0))
@@ -31,9 +33,8 @@ def run_simulator(profile: Profile, seed: int, run_dir: Path, on_ready: Callable
     command = DriveCommand(profile.drive_count)
     with (
         closing(Renderer.for_cameras(scene.visible, profile.cameras)) as renderer,
-        closing(Listener(run_dir, DRIVES, profile.layout.action_names)) as drives,
-        closing(Listener(run_dir, CAMERAS, camera_signature(profile))) as cameras,
-        closing(Listener(run_dir, SCENE, ())) as watchers,
+        closing(Listener(run_dir, SCENE, ())) as watchers,  # first, since it keeps a second simulator out
+        closing(open_link(profile, run_dir)) as link,
     ):
         renderer.capture(scene.visible, profile.cameras)  # Mesa compiles its shaders for the first frame
         exit_request = ExitRequest()
@@ -42,18 +43,16 @@ def run_simulator(profile: Profile, seed: int, run_dir: Path, on_ready: Callable
         while not exit_request.made:
             stepped = metronome.beat
             now = metronome.wait()
-            while drives.peer and drives.peer.receive(command.buffer):
+            while link.receive(command):
                 scene.world.write(command)
             for beat in range(stepped + 1, metronome.beat + 1)[-MAX_CATCH_UP_STEPS:]:
                 scene.step(beat / CONTROL_HZ)
-            if drives.peer:
-                drives.peer.send(scene.world.measured.buffer)
+            link.send_state(scene.world.measured)
             if frame == int(now * COMMAND_HZ):
                 continue
             frame = int(now * COMMAND_HZ)
-            for listener in (drives, cameras, watchers):
-                listener.admit()
-            if cameras.peer:
-                cameras.peer.send_large(pack_frames(renderer.capture(scene.visible, profile.cameras), now))
+            watchers.admit()
+            if link.admit():
+                link.send_images(renderer.capture(scene.visible, profile.cameras), now)
             if watchers.peer:
                 watchers.peer.send_large(Snapshot.of(scene).model_dump_json().encode())

@@ -1,6 +1,6 @@
 """Message definitions: ROS 2's standard ones, and an owner's `.msg` files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -45,6 +45,16 @@ class Member:
 class MessageType:
     name: str
     members: tuple[Member, ...]
+
+
+def package_files(folders: Iterable[Path]) -> dict[str, Path]:
+    """The definitions anywhere under folders that are named after their packages."""
+    files: dict[str, Path] = {}
+    for folder in folders:
+        if not (found := sorted(folder.rglob("*.msg"))):
+            raise InputError(f"there is no .msg file in {folder}. Correct `packages` under [drives].")
+        files |= {f"{folder.name}/msg/{path.stem}": path for path in found}
+    return files
 
 
 def load_type(name: str, files: Mapping[str, Path] | None = None) -> MessageType:

@@ -12,7 +12,8 @@ from cyclonedds.topic import Topic
 
 from x2w_hw.ros2.domain import open_domain
 from x2w_hw.ros2.message_types import MessageType, idl_struct
-from x2w_hw.ros2.names import dds_topic, dds_type, ros_type
+from x2w_hw.ros2.mismatch import Role, find_mismatch
+from x2w_hw.ros2.names import dds_topic
 from x2w_hw.ros2.settings import Qos, Ros2Settings
 
 MAX_ENDPOINTS = 10_000
@@ -20,10 +21,12 @@ ANY_SAMPLE = core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
 
 
 class Participant:
-    """`label` goes into each writer's user data, where peers can read it."""
+    """`label` goes into each reader's and writer's user data, where peers can read it."""
 
     def __init__(self, settings: Ros2Settings, label: bytes = b"") -> None:
-        self.settings, self._label = settings, label
+        self.settings = settings
+        # Its readers and writers never connect to each other.
+        self._policies = [Policy.IgnoreLocal.Participant, *([Policy.Userdata(label)] if label else [])]
         self._domain = open_domain(settings)
         self.entity = DomainParticipant(settings.domain)
         self._publications = builtin.BuiltinDataReader(self.entity, builtin.BuiltinTopicDcpsPublication)
@@ -32,13 +35,12 @@ class Participant:
     def reader(self, topic: str, message: MessageType, qos: Qos) -> "Reader":
         # Bounds and names are not on the wire, and ROS 2's middlewares declare them differently.
         lenient = Policy.TypeConsistency.AllowTypeCoercion(True, True, True, False, False)
-        entity = DataReader(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), lenient))
+        entity = DataReader(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), *self._policies, lenient))
         return Reader(self, entity, topic, message, qos)
 
     def writer(self, topic: str, message: MessageType, qos: Qos) -> "Writer":
-        label = [Policy.Userdata(self._label)] if self._label else []
         keep = Policy.WriterDataLifecycle(autodispose=False)  # as ROS 2's writers do
-        entity = DataWriter(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), keep, *label))
+        entity = DataWriter(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), *self._policies, keep))
         return Writer(self, entity, topic, message, qos)
 
     def publishers(self, topic: str) -> list[Any]:
@@ -67,6 +69,11 @@ class Participant:
         ]
 
 
+def label_of(endpoint: Any) -> bytes:
+    label = endpoint.qos[Policy.Userdata]
+    return label.data if label else b""
+
+
 def _policies(qos: Qos) -> list[Any]:
     # With no time to block, a reliable writer whose reader lags drops the message instead of stalling its loop.
     reliable = Policy.Reliability.Reliable(max_blocking_time=0)
@@ -83,21 +90,8 @@ class Endpoint:
         self.participant, self.entity, self.topic, self.message, self.qos = participant, entity, topic, message, qos
         self._handle: int = entity._ref
 
-    def _why_unmatched(self, peers: list[Any], role: str) -> str:
-        settings = self.participant.settings
-        if not peers:
-            return (
-                f"{self.topic} has no {role} in domain {settings.domain} on {settings.interface}. "
-                "Start its driver, and check the topic's name and [ros2]"
-            )
-        if all(peer.type_name != dds_type(self.message.name) for peer in peers):
-            found = ros_type(peers[0].type_name)
-            return f"the {role} of {self.topic} has the type {found}, not {self.message.name}. Correct the profile"
-        is_reliable = isinstance(peers[0].qos[Policy.Reliability], Policy.Reliability.Reliable)
-        if is_reliable != (self.qos.reliability == "reliable") and is_reliable == (role == "subscriber"):
-            needed = "reliable" if is_reliable else "best_effort"
-            return f'the QoS of the {role} of {self.topic} does not fit. Set reliability = "{needed}"'
-        return (
+    def _why_unmatched(self, peers: list[Any], role: Role) -> str:
+        return find_mismatch(peers, role, self.topic, self.message.name, self.qos, self.participant.settings) or (
             f"the {role} of {self.topic} defines {self.message.name} differently, or needs a QoS that is not offered. "
             f"Compare the .msg files, and see `ros2 topic info --verbose {self.topic}`"
         )
@@ -124,16 +118,14 @@ class Reader(Endpoint):
             self._waitset.attach(core.ReadCondition(self.entity, ANY_SAMPLE))
         return self._waitset.wait(util.duration(seconds=max(timeout_s, 0.0))) > 0
 
-    def sender_label(self) -> bytes:
-        """The user data of that writer."""
-        writer = self.entity.get_matched_publication_data(self.sender)
-        label = writer and writer.qos[Policy.Userdata]
-        return label.data if label else b""
+    @property
+    def has_publisher(self) -> bool:
+        return self.entity.get_subscription_matched_status().current_count > 0
 
     @property
     def problem(self) -> str:
         """Why no publisher is connected, with the remedy. Empty if one is."""
-        if self.entity.get_subscription_matched_status().current_count:
+        if self.has_publisher:
             return ""
         return self._why_unmatched(self.participant.publishers(self.topic), "publisher")
 
