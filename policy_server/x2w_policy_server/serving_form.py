@@ -20,6 +20,8 @@ class Projection(nn.Module):
             return nn.Parameter(torch.cat([part.to(device, dtype) for part in parts]))
 
         self.weight = joined([layer.weight for layer in layers])
+        if device.type == "cpu":  # with few tokens, MKL is up to 15% faster on a matrix that is stored by columns
+            self.weight.data = self.weight.data.T.contiguous().T
         self.bias = None if layers[0].bias is None else joined([layer.bias for layer in layers])
 
     def forward(self, hidden: Tensor) -> Tensor:

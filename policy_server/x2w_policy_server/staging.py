@@ -13,7 +13,7 @@ from x2w_policy_server.model import XR2, Inputs, Reading
 from x2w_policy_server.tokenizer import MAX_INSTRUCTION_TOKENS
 from x2w_proto.policy import ChunkRequest
 
-PROMPT_LENGTHS = (32, 128, MAX_INSTRUCTION_TOKENS)
+PROMPT_LENGTHS = (32, 64, 128, MAX_INSTRUCTION_TOKENS)
 KERNELS_FOR_ANY_LENGTH = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 """Without cuDNN's, which builds a plan for each new length."""
 CACHED_TOKENS = 4096

@@ -1,5 +1,6 @@
 """Qwen3-VL's vision tower for a fixed set of cameras. Weights have transformers' names and shapes."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -13,6 +14,8 @@ from x2w_proto.contract import CameraSpec
 
 ROPE_THETA = 10_000.0
 FRAMES_PER_PATCH = 2
+GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
+GELU_CUBIC = 0.044715 * GELU_LINEAR
 POSITION_STD = 0.5
 """About the size of a patch's embedding. At the usual 0.02, a tower trained from scratch is slow to localise."""
 
@@ -90,7 +93,9 @@ class VisionMLP(nn.Module):
         self.linear_fc2 = nn.Linear(config.mlp_width, config.width)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return self.linear_fc2(functional.gelu(self.linear_fc1(hidden), approximate="tanh"))
+        inner = self.linear_fc1(hidden)
+        # GELU's tanh form, through a sigmoid, which a CPU computes in a quarter of the time.
+        return self.linear_fc2(inner * torch.sigmoid(inner * (GELU_LINEAR + GELU_CUBIC * inner * inner)))
 
 
 class VisionBlock(nn.Module):
