@@ -19,7 +19,7 @@ from x2w_proto.rates import COMMAND_HZ
 START_WITHIN_S = 10.0
 """A ZED takes 4 s to open."""
 POLL_S = 0.002
-MIN_CAMERA_HZ, MAX_CAMERA_AGE_S = 0.8 * COMMAND_HZ, 0.15
+MIN_RATE_SHARE, MAX_CAMERA_AGE_S = 0.8, 0.15
 BLACK = 8
 OUTSIDE = 0.05  # rad or m beyond a range, which points to a wrong sign, offset or unit
 
@@ -53,20 +53,21 @@ def check_cameras(profile: Profile, run_dir: Path, seconds: float) -> tuple[list
     except X2WError as error:
         return [Finding("cameras", False, str(error))], {}
     findings = []
-    for name, ages in ages_s.items():
+    for camera, (name, ages) in zip(profile.cameras, ages_s.items(), strict=True):
+        wanted_hz = getattr(camera.source, "rate_hz", COMMAND_HZ)
         is_frozen = name in earlier and np.array_equal(earlier[name].image, pictures[name])
         rate_hz, age_s = len(ages) / seconds, float(np.median(list(ages.values()) or [np.inf]))
-        fault = problems.get(name) or judge_camera(rate_hz, age_s, is_frozen, pictures.get(name))
+        fault = problems.get(name) or judge_camera(rate_hz, age_s, is_frozen, pictures.get(name), wanted_hz)
         figures = f"{rate_hz:.0f} Hz, {1000 * age_s:.0f} ms old on arrival" if ages else ""
         findings.append(Finding(f"camera {name}", not fault, ". ".join(filter(None, (figures, fault)))))
     return findings, pictures
 
 
-def judge_camera(rate_hz: float, age_s: float, is_frozen: bool, picture: Image | None) -> str:
+def judge_camera(rate_hz: float, age_s: float, is_frozen: bool, picture: Image | None, wanted_hz: int) -> str:
     if picture is None or rate_hz == 0:
         return "It gives no frames. Check its cable, and its `source` in the profile."
-    if rate_hz < MIN_CAMERA_HZ:
-        return f"It should give {COMMAND_HZ} Hz. Use a port of its own, a smaller size, or more light."
+    if rate_hz < MIN_RATE_SHARE * wanted_hz:
+        return f"It should give {wanted_hz} Hz. Use a port of its own, a smaller size, or more light."
     if age_s > MAX_CAMERA_AGE_S:
         return f"Frames must be under {1000 * MAX_CAMERA_AGE_S:.0f} ms old. Check the load, and the publisher's clock."
     if picture.max() < BLACK:
@@ -89,7 +90,7 @@ def check_drives(profile: Profile, run_dir: Path, seconds: float) -> Finding:
                 profile, state, np.diff([*sorted(stamps), time.monotonic()]).max(initial=0)
             )
             if not (fault or drives.simulated):
-                profile.require_no_guesses()
+                profile.require_fit_for_real_drives()
     except X2WError as error:
         return Finding("drives", False, str(error))
     whose = "the simulator's" if drives.simulated else "real"
@@ -97,13 +98,11 @@ def check_drives(profile: Profile, run_dir: Path, seconds: float) -> Finding:
 
 
 def judge_drives(profile: Profile, state: DriveState, longest_gap_s: float) -> str:
-    names, allowed_s = (*profile.layout.joints, *profile.layout.wheels), profile.drives.state_timeout_s
+    allowed_s = profile.drives.state_timeout_s
     if not np.isfinite(state.stamp):
         return "No state arrives. Switch the drives on, and check `[drives]` in the profile."
     if longest_gap_s > allowed_s:
         return f"They were silent for {longest_gap_s:.2f} s, and {allowed_s:g} s stops the robot. Check their link."
-    if state.faulty_drive:
-        return f"{names[int(state.faulty_drive) - 1]} reports a fault. Clear it with the maker's tools."
     for joint, position in zip(profile.joints, state.values[POSITION], strict=False):
         if not joint.range[0] - OUTSIDE <= position <= joint.range[1] + OUTSIDE:
             return (
