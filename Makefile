@@ -13,7 +13,7 @@ test: setup
 	@command -v systemd-analyze >/dev/null || { \
 		echo "Installing systemd, whose tools check the units."; \
 		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq systemd; }
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 # Against openpi-client and LeRobot, each installed into .peers/ on first use. LeRobot takes 6 GB, and Python 3.12 or
 # later: on PATH, or named by X2W_PEER_PYTHON.

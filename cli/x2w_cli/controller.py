@@ -35,6 +35,9 @@ def control(
     run_dir = run_folder(run_dir)
     profile = rewired(load_profile(robot), Devices(devices), run_dir)
 
+    if shadow:  # a phantom can't fall, so it need not be parked before an exit
+        profile = profile.model_copy(update={"drives": profile.drives.model_copy(update={"on_timeout": "hold"})})
+
     def on_ready(warnings: list[str]) -> None:
         for warning in warnings:
             print(f"warning: {warning}", file=sys.stderr)

@@ -66,16 +66,7 @@ class LiveRun:
         """The shadow controller has a private folder, so the go that it gets can't reach one that drives the robot."""
         log = ShadowLog(self.profile)
         with tempfile.TemporaryDirectory(prefix="x2w-") as private:
-            options = (
-                "--robot",
-                self.profile.path,
-                "--run-dir",
-                run_dir,
-                "--devices",
-                devices,
-                "--flight-dir",
-                private,
-            )
+            options = ("--robot", self.profile.path, "--run-dir", run_dir, "--devices", devices)
             with closing(Child("controller", "controller", *options, "--shadow", private)) as controller:
                 controller.wait_until_ready()
                 try:

@@ -42,6 +42,10 @@ class Peer:
             size = self._socket.recv_into(buffer.data)
         except BlockingIOError:
             return False
+        except (
+            ConnectionResetError
+        ):  # reported once, ahead of the last messages of a peer that left some of ours unread
+            return self.receive(buffer)
         except OSError:
             size = 0
         self.connected = size == buffer.nbytes

@@ -56,3 +56,12 @@ def test_second_listener_is_refused_and_the_socket_is_private(listener, tmp_path
     with pytest.raises(InputError, match="already runs"):
         Listener(tmp_path, CONTROLLER, [])
     assert (tmp_path / "controller.sock").stat().st_mode & 0o777 == 0o600
+
+
+def test_last_message_of_a_peer_that_left_without_reading_still_arrives(listener, tmp_path):
+    peer, received = join(listener, tmp_path), np.zeros(2)
+    listener.peer.send(received)
+    peer.send(np.array([1.0, 2.0]))
+    peer.close()
+    listener.peer.receive_latest(received)
+    assert (received.tolist(), listener.peer.connected) == ([1, 2], False)
