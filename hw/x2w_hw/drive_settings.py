@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
-from x2w_hw.ros2.settings import Qos, TopicName, TypeName
+from x2w_hw.ros2.settings import Depth, Qos, Reliability, TopicName, TypeName
 from x2w_hw.sections import Name, Number, Positive, Section
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -43,6 +43,16 @@ class CommandFields(Section):
         return self
 
 
+class StateQos(Qos):
+    depth: Depth = 10
+    """So that publishers that share a topic don't crowd each other out."""
+
+
+class CommandQos(Qos):
+    reliability: Reliability = "reliable"
+    """Either kind of subscriber hears a reliable writer."""
+
+
 class Topic(Section):
     topic: TopicName
     type: TypeName = JOINT_STATE
@@ -60,7 +70,7 @@ class Topic(Section):
 
 
 class StateTopic(Topic):
-    qos: Qos = Qos(depth=10)
+    qos: StateQos = StateQos()
     fields: StateFields = StateFields(
         name="name", position="position", velocity="velocity", effort="effort", stamp="header.stamp"
     )
@@ -75,8 +85,7 @@ class StateTopic(Topic):
 
 
 class CommandTopic(Topic):
-    qos: Qos = Qos(reliability="reliable")
-    """Either kind of subscriber hears a reliable writer."""
+    qos: CommandQos = CommandQos()
     # Effort stays empty unless it is asked for: some drivers add a JointState's, and others take it for a limit.
     fields: CommandFields = CommandFields(
         name="name", position="position", velocity="velocity", stamp=("header.stamp",)

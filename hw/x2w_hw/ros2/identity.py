@@ -9,7 +9,7 @@ from x2w_hw.ros2.simulated import LABEL
 
 DISCOVERY_S = 5.0
 POLL_S = 0.02
-CONTROLLER_LABEL = b"x2w=controller;"
+CONTROLLER_LABEL = "controller"
 
 
 def find_simulator(participant: Participant, profile: Profile) -> set[int]:

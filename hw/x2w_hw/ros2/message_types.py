@@ -9,6 +9,7 @@ from typing import Any
 from cyclonedds.idl import make_idl_struct, types
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from x2w_hw.ros2.names import dds_type
 from x2w_proto.errors import InputError
@@ -45,6 +46,8 @@ class Member:
 class MessageType:
     name: str
     members: tuple[Member, ...]
+    type_hash: str
+    """RIHS01, which ROS 2 shows beside a topic, and warns about if it is absent."""
 
 
 def package_files(folders: Iterable[Path]) -> dict[str, Path]:
@@ -59,26 +62,28 @@ def package_files(folders: Iterable[Path]) -> dict[str, Path]:
 
 def load_type(name: str, files: Mapping[str, Path] | None = None) -> MessageType:
     """`name` is `package/msg/Type`. `files` has the definition of each type that is not standard, by such names."""
-    return _resolve(name, files or {}, ())
+    return _resolve(name, files or {}, get_typestore(Stores.EMPTY), ())
 
 
-def _resolve(name: str, files: Mapping[str, Path], within: tuple[str, ...]) -> MessageType:
+def _resolve(name: str, files: Mapping[str, Path], store: Typestore, within: tuple[str, ...]) -> MessageType:
     if name in within:
         raise InputError(f"the message type {name} contains itself, which ROS 2 does not allow. Correct {files[name]}.")
-    members = []
-    for member, (node, detail) in _fields(name, files, within):
+    members, fields = [], _fields(name, files, within)
+    for member, (node, detail) in fields:
         is_array = node in (Nodetype.ARRAY, Nodetype.SEQUENCE)
         length = detail[1] if node == Nodetype.ARRAY else None
         if is_array:
             node, detail = detail[0]
-        kind = _resolve(detail, files, (*within, name)) if node == Nodetype.NAME else detail[0]
+        kind = _resolve(detail, files, store, (*within, name)) if node == Nodetype.NAME else detail[0]
         if isinstance(kind, str) and kind not in (*FORMATS, "string"):
             raise InputError(f'the field "{member}" of {name} is a {kind}. Only numbers and plain strings can be read.')
         if length is not None and not 0 < length <= MAX_FIXED_LENGTH:
             raise InputError(f'the array "{member}" of {name} has {length} items. Give it 1 to {MAX_FIXED_LENGTH}.')
         members.append(Member(member, kind, is_array, length))
+    store.fielddefs[name] = [], fields
     # As ROS 2 does, since DDS has no empty structures.
-    return MessageType(name, tuple(members) or (Member("structure_needs_at_least_one_member", "uint8"),))
+    members = members or [Member("structure_needs_at_least_one_member", "uint8")]
+    return MessageType(name, tuple(members), store.hash_rihs01(name))
 
 
 def _fields(name: str, files: Mapping[str, Path], within: tuple[str, ...]) -> Any:
@@ -113,7 +118,7 @@ def idl_struct(message: MessageType) -> Any:
     fields = {}
     for member in message.members:
         kind = member.kind
-        plain = {"string": str, "bool": bool, "char": types.uint8}
+        plain = {"string": str, "bool": bool, "char": types.uint8, "byte": types.uint8}
         item = idl_struct(kind) if isinstance(kind, MessageType) else plain.get(kind) or getattr(types, kind)
         if member.is_array:
             item = types.sequence[item] if member.length is None else types.array[item, member.length]

@@ -1,5 +1,6 @@
 """Readers and writers of serialised messages: CDR bytes, from their four-byte header on."""
 
+import re
 from typing import Any
 
 from cyclonedds import _clayer, builtin, core, util
@@ -21,12 +22,10 @@ ANY_SAMPLE = core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
 
 
 class Participant:
-    """`label` goes into each reader's and writer's user data, where peers can read it."""
+    """`label` goes into each reader's and writer's user data, where peers can read it. They never hear each other."""
 
-    def __init__(self, settings: Ros2Settings, label: bytes = b"") -> None:
-        self.settings = settings
-        # Its readers and writers never connect to each other.
-        self._policies = [Policy.IgnoreLocal.Participant, *([Policy.Userdata(label)] if label else [])]
+    def __init__(self, settings: Ros2Settings, label: str = "") -> None:
+        self.settings, self._label = settings, label
         self._domain = open_domain(settings)
         self.entity = DomainParticipant(settings.domain)
         self._publications = builtin.BuiltinDataReader(self.entity, builtin.BuiltinTopicDcpsPublication)
@@ -35,12 +34,12 @@ class Participant:
     def reader(self, topic: str, message: MessageType, qos: Qos) -> "Reader":
         # Bounds and names are not on the wire, and ROS 2's middlewares declare them differently.
         lenient = Policy.TypeConsistency.AllowTypeCoercion(True, True, True, False, False)
-        entity = DataReader(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), *self._policies, lenient))
+        entity = DataReader(self.entity, self._topic(topic, message), DdsQos(*self._policies(message, qos), lenient))
         return Reader(self, entity, topic, message, qos)
 
     def writer(self, topic: str, message: MessageType, qos: Qos) -> "Writer":
         keep = Policy.WriterDataLifecycle(autodispose=False)  # as ROS 2's writers do
-        entity = DataWriter(self.entity, self._topic(topic, message), DdsQos(*_policies(qos), *self._policies, keep))
+        entity = DataWriter(self.entity, self._topic(topic, message), DdsQos(*self._policies(message, qos), keep))
         return Writer(self, entity, topic, message, qos)
 
     def publishers(self, topic: str) -> list[Any]:
@@ -54,6 +53,19 @@ class Participant:
         """Its readers and writers end with it."""
         self.entity.__del__()  # the binding's only way to delete an entity
         self._domain = None
+
+    def _policies(self, message: MessageType, qos: Qos) -> list[Any]:
+        # With no time to block, a reliable writer whose reader lags drops the message instead of stalling its loop.
+        reliable = Policy.Reliability.Reliable(max_blocking_time=0)
+        label = f"x2w={self._label};" if self._label else ""
+        return [
+            reliable if qos.reliability == "reliable" else Policy.Reliability.BestEffort,
+            Policy.Durability.Volatile,
+            Policy.History.KeepLast(qos.depth),
+            Policy.DataRepresentation(use_cdrv0_representation=True),  # XCDR1, which is all that ROS 2 speaks
+            Policy.IgnoreLocal.Participant,
+            Policy.Userdata(f"typehash={message.type_hash};{label}".encode()),
+        ]
 
     def _topic(self, topic: str, message: MessageType) -> Any:
         return Topic(self.entity, dds_topic(topic), idl_struct(message))
@@ -69,20 +81,10 @@ class Participant:
         ]
 
 
-def label_of(endpoint: Any) -> bytes:
-    label = endpoint.qos[Policy.Userdata]
-    return label.data if label else b""
-
-
-def _policies(qos: Qos) -> list[Any]:
-    # With no time to block, a reliable writer whose reader lags drops the message instead of stalling its loop.
-    reliable = Policy.Reliability.Reliable(max_blocking_time=0)
-    return [
-        reliable if qos.reliability == "reliable" else Policy.Reliability.BestEffort,
-        Policy.Durability.Volatile,
-        Policy.History.KeepLast(qos.depth),
-        Policy.DataRepresentation(use_cdrv0_representation=True),  # XCDR1, which is all that ROS 2 speaks
-    ]
+def label_of(endpoint: Any) -> str:
+    user_data = endpoint.qos[Policy.Userdata]
+    match = re.search(rb"(?:^|;)x2w=(\w+);", user_data.data if user_data else b"")
+    return match[1].decode() if match else ""
 
 
 class Endpoint:

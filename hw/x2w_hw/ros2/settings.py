@@ -11,6 +11,8 @@ LOOPBACK = "lo"
 MAX_DOMAIN = 232
 """The ports of a higher one would pass 65535."""
 
+Reliability = Literal["best_effort", "reliable"]
+Depth = Annotated[int, Field(strict=True, ge=1, le=100)]
 TopicName = Annotated[str, Field(max_length=200), AfterValidator(checked_topic)]
 TypeName = Annotated[str, Field(max_length=200), AfterValidator(checked_type)]
 
@@ -25,6 +27,6 @@ class Ros2Settings(Section):
 class Qos(Section):
     """Always volatile, so that nobody gets a message from before they joined."""
 
-    reliability: Literal["best_effort", "reliable"] = "best_effort"
+    reliability: Reliability = "best_effort"
     """A best-effort reader hears either kind of writer. A reliable reader hears only a reliable one."""
-    depth: Annotated[int, Field(strict=True, ge=1, le=100)] = 1
+    depth: Depth = 1

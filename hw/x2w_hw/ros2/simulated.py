@@ -9,8 +9,8 @@ from x2w_hw.ros2.settings import LOOPBACK, Ros2Settings
 
 NETWORK = Ros2Settings(domain=231, interface=LOOPBACK)
 """Far from the domains that robots use, with ports above those that Linux hands out."""
-LABEL = b"x2w=simulator;"
-"""In the user data of its readers and writers, in the form of ROS 2's own entries."""
+LABEL = "simulator"
+"""In the user data of its readers and writers."""
 PREFIX = "/x2w_sim/"
 PACKAGE = Path(__file__).parent / "x2w_msgs"
 COMMAND_TYPE = "x2w_msgs/msg/JointImpedance"

@@ -1,0 +1,3 @@
+MessageHeader header
+Joint[] joints
+uint8 bus_error
