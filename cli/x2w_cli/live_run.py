@@ -9,6 +9,7 @@ from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_cli.display import StatusLine, success_summary, timing_summary, write_report
+from x2w_cli.recording import Recording
 from x2w_hw.cameras import Cameras, open_cameras
 from x2w_hw.model import RobotModel
 from x2w_hw.profile import Profile
@@ -24,6 +25,7 @@ from x2w_runtime.meter import Meter
 from x2w_runtime.metrics import RunMetrics
 from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.report import EpisodeResult, Judge, episode_report
+from x2w_runtime.rows import RowMaker
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.settings import Settings
 from x2w_runtime.shadow_log import ShadowLog
@@ -40,6 +42,7 @@ class LiveRun:
         report: Path | None,
         metrics_address: str | None,
         certs: Path | None,
+        record: Path | None,
     ) -> None:
         self.profile, self._task, self._settings = profile, task, settings
         self._robot = RobotModel(profile)
@@ -51,11 +54,15 @@ class LiveRun:
         self._metrics = RunMetrics(self._meter)
         self._results: list[EpisodeResult] = []
         self._tracer: Tracer | None = None
+        self._record = record
+        self._recording: Recording | None = None
 
     @contextmanager
     def connected(self, servers: Sequence[str]) -> Iterator[PolicyClient]:
         with ExitStack() as stack:
             client = stack.enter_context(closing(PolicyClient(servers, self.profile.require_fit, self._certs)))
+            if self._record:
+                self._recording = stack.enter_context(closing(Recording(self._record, self.profile)))
             if self._metrics_address:
                 url = stack.enter_context(metrics_page(self._metrics.registry, self._metrics_address))
                 print(f"metrics: {url}", flush=True)
@@ -82,6 +89,9 @@ class LiveRun:
         runtime = Runtime(self._robot, client.contract, self._task, self._prompt, self._settings, seed)
         tracer, seconds = Tracer(runtime), 0.0
         self._metrics.sources = runtime.executor, client
+        recording, rows, success = self._recording, RowMaker(runtime, self.profile, self._task or ""), None
+        if recording:
+            recording.recorder.begin(judge.seed if judge else None)
         try:
             with (
                 closing(open_cameras(self.profile, run_dir)) as cameras,
@@ -90,9 +100,12 @@ class LiveRun:
             ):
                 for seconds in ticks:
                     self._watchdog.feed(time.monotonic())
+                    if recording:
+                        recording.add(rows.step(time.monotonic(), cameras.latest()))
                     if log:
                         log.add(runtime.status, runtime.limit)
-                    line.show(f"{seconds:5.1f} s  {self._status(runtime, client, cameras, log)}".rstrip())
+                    alarm = f"{recording.recorder.problem}  ".lstrip() if recording else ""
+                    line.show(f"{seconds:5.1f} s  {alarm}{self._status(runtime, client, cameras, log)}".rstrip())
                     if (judge or log) and runtime.waits_for_no_reason and _sees(cameras, client):
                         tell(control_dir, Request.GO)
                     if (judge and judge.sees_success()) or seconds >= self._time_limit_s:
@@ -105,6 +118,10 @@ class LiveRun:
                 self._results.append(judge.complete(result) if judge else result)
                 self._tracer = tracer
                 print(_outcome(self._results[-1]))
+                success = self._results[-1].success
+            if recording:
+                recording.add(rows.finish())
+                recording.end_episode(success)
 
     def _write_results(self) -> None:
         if not self._tracer:

@@ -37,6 +37,10 @@ def run_task(
     strategy: options.Strategy = "ensemble",
     decay: options.Decay = None,
     delay_rule: options.DelayRule = "quantile",
+    record: Annotated[
+        Path | None,
+        typer.Option(help="Append each episode to this LeRobot dataset.", metavar="DIR", envvar="X2W_RECORD"),
+    ] = None,
     report: options.Report = None,
     metrics: options.Metrics = None,
     run_dir: options.RunDir = None,
@@ -77,6 +81,8 @@ def run_task(
             raise InputError(f"{name} applies only with --sim.")
         if server and name in ("--ckpt", "--listen"):
             raise InputError(f"{name} is for the server that --sim starts. Leave out {name} or --server.")
+    if record and shadow:
+        raise InputError("a shadow run moves nothing, so its recording would mislead. Leave out --record.")
     if sim and shadow:
         raise InputError("--shadow is for a robot that runs apart. To try it, start `x2w sim` and leave out --sim.")
     if sim and certs and not server:
@@ -93,7 +99,7 @@ def run_task(
         raise InputError(
             f"--speed is {speed:g}, and {profile.path} allows {profile.speed:g}. Raise `speed` there first."
         )
-    live = LiveRun(profile, task, prompt, settings, report, metrics, certs)
+    live = LiveRun(profile, task, prompt, settings, report, metrics, certs, record)
     options.require_writable(report, video)
     if not sim:
         with live.connected(server or [DEFAULT_SERVER]) as client:

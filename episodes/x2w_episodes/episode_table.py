@@ -1,6 +1,6 @@
 """`meta/episodes`: one row an episode, which says where its frames are, how it ended, and its statistics."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +17,14 @@ from x2w_proto.validation import describe
 
 # Each save rewrites the last file, and each opening reads them all. This many keeps both cheap.
 EPISODES_PER_FILE = 50
-OUTCOME_COLUMNS = ("seed", "success")
+ABOUT = {
+    "seed": pa.int64(),
+    "success": pa.bool_(),
+    "interrupted": pa.bool_(),
+    "recorded_at": pa.string(),
+    "take": pa.string(),
+}
+"""Our own columns. Typed, so that files agree even where one has only nulls."""
 
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -37,6 +44,9 @@ class EpisodeRecord(BaseModel):
     videos: dict[str, VideoSpan]
     seed: int | None = None
     success: bool | None = None
+    interrupted: bool | None = None
+    recorded_at: str | None = None
+    take: str | None = None
 
 
 def read_records(root: Path, info: Info) -> list[EpisodeRecord]:
@@ -44,12 +54,12 @@ def read_records(root: Path, info: Info) -> list[EpisodeRecord]:
     video_columns = {
         key: {field: f"videos/{key}/{field}" for field in VideoSpan.model_fields} for key in info.video_keys().values()
     }
-    columns = ["episode_index", "length", "data/chunk_index", "data/file_index", *OUTCOME_COLUMNS]
+    columns = ["episode_index", "length", "data/chunk_index", "data/file_index", *ABOUT]
     columns += [column for fields in video_columns.values() for column in fields.values()]
     records: list[EpisodeRecord] = []
     for found in sorted(root.glob(EPISODES_GLOB)):
         path = inside(root, found.relative_to(root))
-        for row in read_table(path, columns, optional=OUTCOME_COLUMNS).to_pylist():
+        for row in read_table(path, columns, optional=ABOUT).to_pylist():
             row["videos"] = {
                 key: {field: row[column] for field, column in fields.items()} for key, fields in video_columns.items()
             }
@@ -73,7 +83,7 @@ def table_path(episode_index: int) -> str:
 
 
 def episode_row(
-    before: Info, length: int, prompts: Iterable[str], statistics: Statistics, seed: int | None, success: bool | None
+    before: Info, length: int, prompts: Iterable[str], statistics: Statistics, about: Mapping[str, Any]
 ) -> pa.Table:
     """The row of the episode that follows those counted in `before`."""
     index = before.total_episodes
@@ -91,8 +101,7 @@ def episode_row(
     for feature, summary in statistics.items():
         groups[f"stats/{feature}"] = {name: value.tolist() for name, value in summary.items()}
     values |= {f"{group}/{name}": value for group, fields in groups.items() for name, value in fields.items()}
-    # Typed, so that files agree even where one has only nulls.
-    outcome = {"seed": pa.array([seed], pa.int64()), "success": pa.array([success], pa.bool_())}
+    outcome = {column: pa.array([about.get(column)], kind) for column, kind in ABOUT.items()}
     return pa.table({column: [value] for column, value in values.items()} | outcome)
 
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
-from x2w_episodes import layout, video
+from x2w_episodes import encoding, layout
+from x2w_episodes.frame import row_features
 from x2w_episodes.layout import ACTION, CAMERA_PREFIX, INFO_PATH, STATE
 from x2w_episodes.rows import COUNTERS
 from x2w_episodes.schema import Schema
@@ -109,16 +110,13 @@ def new_info(schema: Schema) -> Info:
             f"Cameras named {camera_names} can't be recorded. "
             "The names become folders, so they must differ and hold only letters, digits, '_', '.' and '-'."
         )
-    features: dict[str, dict[str, Any]] = {
-        key: {"dtype": "float32", "shape": [len(names)], "names": list(names)}
-        for key, names in ((STATE, schema.state_names), (ACTION, schema.action_names))
-    }
+    features = row_features(schema)
     for camera in schema.cameras:
         features[CAMERA_PREFIX + camera.name] = {
             "dtype": "video",
             "shape": [camera.height, camera.width, 3],
             "names": ["height", "width", "channels"],
-            "info": video.stream_info(camera, schema.fps),
+            "info": encoding.stream_info(camera, schema.fps),
         }
     features |= {key: {"dtype": dtype, "shape": [1], "names": None} for key, dtype in COUNTERS.items()}
     try:

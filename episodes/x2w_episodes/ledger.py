@@ -1,6 +1,5 @@
 """What a writer remembers of the saved episodes, so that it can append one without reading the others."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,20 +10,12 @@ from x2w_episodes.episode_table import EPISODES_PER_FILE, episode_row, pooled_st
 from x2w_episodes.info import Info
 from x2w_episodes.layout import DATA_PATH, STATS_PATH, TASKS_PATH, inside, numbered
 from x2w_episodes.parquet import encode_table, read_table
-from x2w_episodes.rows import Columns, counter_columns, rows_table
+from x2w_episodes.rows import counter_columns, rows_table
 from x2w_episodes.staging import Staging
 from x2w_episodes.statistics import Statistics
+from x2w_episodes.take import Take
 from x2w_episodes.tasks import read_tasks, tasks_table
 from x2w_proto.errors import InputError
-
-
-@dataclass(frozen=True)
-class Take:
-    """An episode whose videos are staged, and which has no place in the dataset yet."""
-
-    vectors: Columns
-    prompts: Sequence[str]
-    image_statistics: Statistics
 
 
 @dataclass(frozen=True)
@@ -32,19 +23,22 @@ class Ledger:
     info: Info
     prompts: list[str]
     seeds: frozenset[int]
+    takes: frozenset[str]
+    """The journals that were committed."""
     statistics: Statistics | None
     last_table: pa.Table | None
     """The last file of `meta/episodes`."""
 
-    def stage(self, staging: Staging, take: Take, seed: int | None, success: bool | None) -> "Ledger":
+    def stage(self, staging: Staging, take: Take) -> "Ledger":
         """Stages the episode's rows and metadata, and returns the ledger that holds once they are committed."""
         index, length = self.info.total_episodes, len(take.prompts)
         task_numbers = {prompt: n for n, prompt in enumerate(dict.fromkeys([*self.prompts, *take.prompts]))}
         task_indices = [task_numbers[prompt] for prompt in take.prompts]
-        columns = {**take.vectors, **counter_columns(index, self.info.total_frames, task_indices, self.info.fps)}
-        own = {key: statistics.summarise_rows(rows) for key, rows in columns.items()} | take.image_statistics
+        columns = {**take.columns, **counter_columns(index, self.info.total_frames, task_indices, self.info.fps)}
+        own = {key: statistics.summarise_rows(rows) for key, rows in columns.items() if rows.dtype != object}
+        own |= take.image_statistics
         pooled = own if self.statistics is None else statistics.pool([self.statistics, own])
-        table = episode_row(self.info, length, take.prompts, own, seed, success)
+        table = episode_row(self.info, length, take.prompts, own, take.about)
         if index % EPISODES_PER_FILE:
             table = pa.concat_tables([self.last_table, table]).combine_chunks()
 
@@ -61,19 +55,24 @@ class Ledger:
             "total_tasks": len(task_numbers),
             "splits": {"train": f"0:{index + 1}"},
         }
-        seeds = self.seeds if seed is None else self.seeds | {seed}
-        return Ledger(self.info.model_copy(update=totals), list(task_numbers), seeds, pooled, table)
+        seeds, takes = self.seeds | ({take.about["seed"]} - {None}), self.takes | {take.about["take"]}
+        return Ledger(self.info.model_copy(update=totals), list(task_numbers), seeds, takes, pooled, table)
 
 
 def read_ledger(root: Path, info: Info) -> Ledger:
     """Statistics come from the episodes' rows, since `meta/stats.json` may include a save that never finished."""
-    seeds = frozenset(record.seed for record in read_records(root, info) if record.seed is not None)
+    records = read_records(root, info)
+    seeds = frozenset(record.seed for record in records if record.seed is not None)
+    takes = frozenset(record.take for record in records if record.take)
+    numeric = [key for key, feature in info.features.items() if feature.dtype != "string"]
     table, parts = None, []
     for first in range(0, info.total_episodes, EPISODES_PER_FILE):
         path = inside(root, table_path(first))
         table = read_table(path).slice(0, info.total_episodes - first)
         try:
-            parts.append(pooled_statistics(table, list(info.features)))
+            parts.append(pooled_statistics(table, numeric))
         except (KeyError, ValueError, TypeError, IndexError) as error:
             raise InputError(f"{path} has malformed statistics: {error}.") from error
-    return Ledger(info, read_tasks(root, info.total_tasks), seeds, statistics.pool(parts) if parts else None, table)
+    return Ledger(
+        info, read_tasks(root, info.total_tasks), seeds, takes, statistics.pool(parts) if parts else None, table
+    )

@@ -58,34 +58,34 @@ class Staging:
         path = self._folder / INFO_PATH
         path.parent.mkdir()
         path.write_bytes(info)
-        _flush(path)
-        _flush(path.parent)
+        flush(path)
+        flush(path.parent)
         path.parent.rename(self._root / path.parent.name)
-        _flush(self._root)
-        _flush(self._root.parent)
+        flush(self._root)
+        flush(self._root.parent)
 
     def commit(self, info: bytes) -> None:
         self.write(INFO_PATH, info)
         moves = [(source, inside(self._root, relative)) for relative, source in self._staged.items()]
         for source, target in moves:
-            _flush(source)
+            flush(source)
             _make_folder(target.parent)
         # Two rounds, so that after a power cut too, the totals never count files that aren't there.
         for batch in (moves[:-1], moves[-1:]):
             for source, target in batch:
                 source.replace(target)
             for folder in {target.parent for _, target in batch}:
-                _flush(folder)
+                flush(folder)
 
 
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
         folder.mkdir()
-        _flush(folder.parent)
+        flush(folder.parent)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

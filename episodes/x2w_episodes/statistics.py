@@ -23,6 +23,13 @@ def summarise_rows(rows: NDArray[Any]) -> Summary:
     return _summarise(np.sort(rows.astype(np.float64), axis=0), np.ones(rows.shape), len(rows))
 
 
+def count_colours(image: Image) -> bytes:
+    """How often each level of each colour stands in a sample of its pixels."""
+    stride = max(1, min(image.shape[:2]) // SAMPLED_SIDE_PX)
+    counts = [np.bincount(image[::stride, ::stride, channel].ravel(), minlength=256) for channel in range(3)]
+    return np.array(counts, "<u4").tobytes()
+
+
 class ColourHistogram:
     """A sample of one camera's pixels, in constant memory."""
 
@@ -33,11 +40,12 @@ class ColourHistogram:
 
     def add(self, image: Image) -> None:
         if self._seen % SAMPLED_EVERY_FRAMES == 0:
-            stride = max(1, min(image.shape[:2]) // SAMPLED_SIDE_PX)
-            for channel in range(3):
-                self._pixels[:, channel] += np.bincount(image[::stride, ::stride, channel].ravel(), minlength=256)
-            self._sampled += 1
+            self.add_counts(count_colours(image))
         self._seen += 1
+
+    def add_counts(self, counts: bytes) -> None:
+        self._pixels += np.frombuffer(counts, "<u4").reshape(3, 256).T
+        self._sampled += 1
 
     def summary(self) -> Summary:
         """From 0 to 1 and of shape 3×1×1, so that it broadcasts over LeRobot's channel-first images."""

@@ -1,4 +1,4 @@
-"""One camera's frames to and from MP4."""
+"""One camera's frames from MP4."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,48 +10,6 @@ from av.video.reformatter import VideoReformatter
 from x2w_proto.arrays import Image
 from x2w_proto.contract import CameraSpec
 from x2w_proto.errors import InputError
-
-# Lossless H.264 on the RGB planes themselves: there is no range, matrix or chroma subsampling to get wrong, any
-# size is allowed, and it takes less CPU than converting to YUV. docs/datasets.md has the measurements.
-ENCODER = "libx264rgb"
-KEYFRAME_INTERVAL = 10  # frames. LeRobot reads at random, and decodes from the last keyframe each time.
-ENCODER_OPTIONS = {"qp": "0", "preset": "ultrafast", "g": str(KEYFRAME_INTERVAL), "threads": "1"}
-
-
-def stream_info(camera: CameraSpec, fps: int) -> dict[str, object]:
-    """What `meta/info.json` says of a camera's videos."""
-    return {
-        "video.height": camera.height,
-        "video.width": camera.width,
-        "video.codec": "h264",
-        "video.pix_fmt": "gbrp",
-        "video.fps": fps,
-        "video.channels": 3,
-        "is_depth_map": False,
-        "has_audio": False,
-    }
-
-
-class VideoEncoder:
-    """Frame i is stamped i / fps. The file is whole after `finish` and `close`."""
-
-    def __init__(self, path: Path, camera: CameraSpec, fps: int) -> None:
-        self._container = av.open(str(path), "w", format="mp4")
-        self._stream = cast(av.VideoStream, self._container.add_stream(ENCODER, fps, options=dict(ENCODER_OPTIONS)))
-        self._stream.width, self._stream.height, self._stream.pix_fmt = camera.width, camera.height, "rgb24"
-        self._count = 0
-
-    def add(self, image: Image) -> None:
-        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
-        frame.pts = self._count
-        self._container.mux(self._stream.encode(frame))
-        self._count += 1
-
-    def finish(self) -> None:
-        self._container.mux(self._stream.encode(None))
-
-    def close(self) -> None:
-        self._container.close()
 
 
 def decode(path: Path, camera: CameraSpec, fps: int, start_s: float, count: int) -> Iterator[Image]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from x2w_episodes.frame import Frame
 from x2w_episodes.schema import Schema
-from x2w_episodes.writer import DatasetWriter, Frame
+from x2w_episodes.writer import DatasetWriter
 from x2w_hw.profile import Profile
 from x2w_learning.workers import run_seeds
 from x2w_proto.errors import InputError
@@ -55,7 +56,7 @@ def collect(
             if rollout.result.success:
                 first_tick = rollout.motion_start_tick - LEAD_IN_TICKS
                 frames = (
-                    Frame(tick.state, tick.action, tick.images, prompt)
+                    Frame(tick.state, tick.action, tick.images, prompt, subtask=task)
                     for tick in rollout.ticks
                     if tick.index >= first_tick
                 )

@@ -56,8 +56,10 @@ class Client:
         self._action: Array = np.zeros(len(self._is_velocity))
         self._stepped_at = -math.inf
         self._may_start = True
-        self.checkpoint = ""
-        """That made the latest chunk."""
+
+    @property
+    def checkpoint(self) -> str:
+        return self._executor.checkpoint
 
     @property
     def contract(self) -> Contract:
@@ -100,7 +102,6 @@ class Client:
         self._stepped_at, self._may_start = now, False
         if reply := self._link.poll(now):
             executor.on_reply(reply)
-            self.checkpoint = reply.checkpoint or self.checkpoint
         fault = self._cameras.fault(now, (camera.name for camera in self.contract.cameras), self._frames)
         if query := executor.step(now, self._frames, self._history.at, fault):
             # The caller may reuse its buffers while the link's thread reads these.

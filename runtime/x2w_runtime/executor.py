@@ -71,6 +71,8 @@ class Executor:
         self.cause = ""
         """Why the robot is not running, or why the last request failed."""
         self.events: list[Event] = []
+        self.checkpoint = ""
+        """That made the latest chunk."""
         self._sent_until = self.tick = self.motion_start_tick = self.delay_rows = self.dropped_chunks = 0
 
     @property
@@ -140,7 +142,7 @@ class Executor:
         is_held = np.isin(self.contract.action_names, self.contract.held_actions)
         timeline.add(first_tick, chunk[:played_rows], is_held, alone=voter != self._voter)
         self._chunk_at = timeline.plan_end / self.rate_hz if played_rows else reply.arrived_at
-        self._voter, self.cause = voter, ""
+        self._voter, self.cause, self.checkpoint = voter, "", reply.checkpoint
         if self.phase is not Phase.RUNNING:
             timeline.ramp_in(round(self._settings.ramp_s * COMMAND_HZ))
             if self.events:

@@ -32,6 +32,8 @@ class Runtime:
         self._robot, self._history, self._cameras = robot, MeasurementHistory(), CameraWatch()
         self._latencies_s = {camera.name: camera.latency_s for camera in profile.cameras}
         self.executor = Executor(contract, prompt, settings, seed, profile.resume_within_s)
+        self.executed = MeasurementHistory()
+        """The controller's commands, after its limits."""
         self.status = ControllerStatus(profile.drive_count)
         self.targets = Targets(profile.drive_count)
         self.targets.period_s, self.targets.task = 1 / self.executor.rate_hz, profile.task_number(task)
@@ -61,6 +63,7 @@ class Runtime:
         is_news = (status.mode, status.cause) != (self.status.mode, self.status.cause)
         self.status.buffer[:] = status.buffer
         self._history.add(status.stamp, status.measured)
+        self.executed.add(max(status.sent_at, status.stamp), status.commanded)
         if status.mode == Mode.RUNNING or not is_news:
             return
         if not (self.targets.hold and status.cause == Cause.RUNTIME_HOLDS):
@@ -80,7 +83,7 @@ class Runtime:
         if now - self.status.stamp > STATUS_TIMEOUT_S:
             fault = "the controller or its drives went silent"
         exposed = {name: CameraFrame(f.image, f.captured_at - self._latencies_s[name]) for name, f in frames.items()}
-        query = executor.step(now, exposed, self._state_at, fault)
+        query = executor.step(now, exposed, self.state_at, fault)
         targets.stamp, targets.row_at = now, executor.tick / executor.rate_hz
         if executor.phase is Phase.WAITING:
             # A go requires targets that stand at the controller's own pose.
@@ -90,5 +93,5 @@ class Runtime:
             targets.rows[:] = executor.rows()
         return query
 
-    def _state_at(self, time_s: float) -> Array:
+    def state_at(self, time_s: float) -> Array:
         return self._robot.state(self._history.at(time_s))

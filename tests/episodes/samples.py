@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from x2w_episodes.frame import Frame
 from x2w_episodes.reader import Dataset
 from x2w_episodes.schema import Schema
-from x2w_episodes.writer import DatasetWriter, Frame
+from x2w_episodes.writer import DatasetWriter
 from x2w_proto.contract import CameraSpec
 
 HEAD = CameraSpec(name="head", width=32, height=24)

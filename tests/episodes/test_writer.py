@@ -53,7 +53,7 @@ def test_unknown_outcome_differs_from_failure(tmp_path):
     assert [(episode.seed, episode.success) for episode in episodes] == outcomes
 
 
-@pytest.mark.parametrize(("width", "height", "length"), [(128, 96, 35), (1280, 720, 2), (33, 17, 12), (1, 1, 1)])
+@pytest.mark.parametrize(("width", "height", "length"), [(128, 96, 35), (1281, 720, 2), (33, 17, 12), (1, 1, 1)])
 def test_every_pixel_comes_back_exactly(tmp_path, width, height, length):
     schema = replace(SCHEMA, cameras=(CameraSpec(name="head", width=width, height=height),))
     frames = make_frames(0, length, schema)

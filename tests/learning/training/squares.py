@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from x2w_episodes.frame import Frame
 from x2w_episodes.schema import Schema
-from x2w_episodes.writer import DatasetWriter, Frame
+from x2w_episodes.writer import DatasetWriter
 from x2w_learning.training.recipe import Recipe
 from x2w_policy_server.config import ExpertConfig, ModelConfig, TextConfig, VisionConfig
 from x2w_proto.contract import CameraSpec

@@ -1,0 +1,102 @@
+"""Makes a recording's rows from a run, as a function of the time.
+
+Row k has the action of tick k, the frames that were exposed nearest to that tick, and the state at their exposure.
+So it is complete only some ticks later. Slow motion is recorded in the policy's own time, with true capture times.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from x2w_episodes.frame import Control, Frame
+from x2w_episodes.schema import Schema
+from x2w_hw.cameras import CameraFrame
+from x2w_hw.profile import Profile
+from x2w_proto.contract import CameraSpec
+from x2w_proto.rates import COMMAND_HZ
+from x2w_runtime.executor import Phase, velocity_columns
+from x2w_runtime.runtime import Runtime
+
+ARRIVAL_S = 0.15
+"""From a frame's time stamp until it is surely here."""
+MAX_FILLED_TICKS = COMMAND_HZ // 2
+"""Ticks that the loop skipped still get their rows. After a longer stall or a wait, time jumps."""
+
+
+def recording_schema(profile: Profile) -> Schema:
+    cameras = tuple(CameraSpec(name=each.name, width=each.width, height=each.height) for each in profile.cameras)
+    return Schema(profile.name, COMMAND_HZ, profile.layout.state_names, profile.layout.action_names, cameras)
+
+
+class RowMaker:
+    def __init__(self, runtime: Runtime, profile: Profile, subtask: str) -> None:
+        self._runtime, self._cameras, self._subtask = runtime, profile.cameras, subtask
+        self._lag_s = ARRIVAL_S + max((camera.latency_s for camera in profile.cameras), default=0.0)
+        speed, layout = runtime.executor.rate_hz / COMMAND_HZ, profile.layout
+        self._state_scale, self._action_scale = (
+            np.where(velocity_columns(names), speed, 1.0) for names in (layout.state_names, layout.action_names)
+        )
+        self._seen = {camera.name: deque[CameraFrame]() for camera in profile.cameras}
+        self._waiting: deque[tuple[float, Frame]] = deque()
+        self._last_tick: int | None = None
+        self._began_at, self._has_waited = 0.0, False
+
+    def step(self, now: float, frames: Mapping[str, CameraFrame]) -> list[Frame]:
+        """After each of the runtime's steps. Gives the rows that are complete."""
+        for camera in self._cameras:
+            seen, frame = self._seen[camera.name], frames.get(camera.name)
+            if frame and not (seen and seen[-1].captured_at >= frame.captured_at - camera.latency_s):
+                seen.append(CameraFrame(frame.image, frame.captured_at - camera.latency_s))
+        self._note_tick()
+        rows = self._complete(now - self._lag_s)
+        for seen in self._seen.values():
+            while len(seen) > 1 and seen[1].captured_at < now - self._lag_s:
+                seen.popleft()
+        return rows
+
+    def finish(self) -> list[Frame]:
+        """The last rows, without those that came after every camera's last frame."""
+        newest = max((seen[-1].captured_at for seen in self._seen.values() if seen), default=np.inf)
+        return self._complete(newest + 0.5 / COMMAND_HZ)
+
+    def _note_tick(self) -> None:
+        executor, last = self._runtime.executor, self._last_tick
+        if executor.phase in (Phase.WAITING, Phase.STARTING):
+            self._has_waited = last is not None
+            return
+        if last is None:
+            self._began_at, last = executor.tick / executor.rate_hz, executor.tick - 1
+        jumps = self._has_waited or executor.tick - last > MAX_FILLED_TICKS
+        proposed = self._runtime.targets.rows[1] / self._action_scale
+        control = Control.POLICY if executor.phase is Phase.RUNNING else Control.HOLD
+        row = Frame(proposed, proposed, {}, executor.prompt, proposed, control, self._subtask, executor.checkpoint)
+        for tick in range(executor.tick if jumps else last + 1, executor.tick + 1):
+            self._waiting.append((tick / executor.rate_hz, replace(row, gap=jumps or tick < executor.tick)))
+        self._last_tick, self._has_waited = executor.tick, False
+
+    def _complete(self, until: float) -> list[Frame]:
+        rows = []
+        while self._waiting and self._waiting[0][0] <= until:
+            rows.append(self._with_observation(*self._waiting.popleft()))
+        return rows
+
+    def _with_observation(self, at: float, row: Frame) -> Frame:
+        images, times, timely = {}, [], []
+        for camera in self._cameras:
+            seen = self._seen[camera.name] or [CameraFrame(np.zeros((camera.height, camera.width, 3), np.uint8), at)]
+            nearest = min(seen, key=lambda frame: abs(frame.captured_at - at))
+            images[camera.name] = nearest.image
+            times.append(nearest.captured_at)
+            allowed_s = 1 / COMMAND_HZ + 0.5 / getattr(camera.source, "rate_hz", COMMAND_HZ)
+            if self._seen[camera.name] and abs(nearest.captured_at - at) <= allowed_s:
+                timely.append(nearest.captured_at)
+        return replace(
+            row,
+            state=self._runtime.state_at(min(timely, default=at)) / self._state_scale,
+            action=self._runtime.executed.at(at) / self._action_scale,
+            images=images,
+            captured_at=[time - self._began_at for time in times or [at]],
+            gap=row.gap or len(timely) < len(times),
+        )
