@@ -27,6 +27,7 @@ class Report(BaseModel):
     captured_at: float = 0.0
     imu: ImuSample | None = None
     problem: str = ""
+    """Why there is no frame. Beside a frame, what is wrong in spite of it."""
 
 
 def slots_size(camera: Camera) -> int:

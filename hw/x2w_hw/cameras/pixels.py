@@ -1,6 +1,7 @@
 """From a source's bytes to RGB, written straight into a slot. The size is checked before any pixel is touched."""
 
 import struct
+from functools import partial
 
 import cv2
 import numpy as np
@@ -30,7 +31,8 @@ ENCODINGS: dict[str, tuple[int, int | None]] = {
 """By their names in ROS: bytes a pixel, and OpenCV's conversion."""
 PLANAR = ("nv12", "nv21")
 """These have half as many rows again, of colour, below the rows of brightness."""
-JPEG_START, PNG_START = b"\xff\xd8", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 PNG_SIZE = struct.Struct(">II")
 
 
@@ -69,7 +71,7 @@ def write_compressed(data: memoryview, rgb: Image, *, red_is_blue: bool = False)
     """A JPEG or a PNG. `red_is_blue` if its encoder was given RGB where it took BGR."""
     try:
         if data[: len(JPEG_START)] == JPEG_START:
-            _write_jpeg(bytes(data), "BGR" if red_is_blue else "RGB", rgb)
+            _write_jpeg(data, "BGR" if red_is_blue else "RGB", rgb)
         elif data[: len(PNG_START)] == PNG_START:
             width, height = PNG_SIZE.unpack_from(data, len(PNG_START))
             require_size(width, height, rgb)
@@ -83,17 +85,18 @@ def write_compressed(data: memoryview, rgb: Image, *, red_is_blue: bool = False)
         raise CameraError(f"a frame is damaged ({error}). Check the cable or the publisher.") from error
 
 
-def _write_jpeg(jpeg: bytes, order: str, rgb: Image) -> None:
-    if jpeg.count(START_OF_SCAN) > MAX_SCANS:
-        raise CameraError(
-            f"a frame has more than {MAX_SCANS} scans, and would take long to decode. Send baseline JPEG."
-        )
+def _write_jpeg(jpeg: memoryview, order: str, rgb: Image) -> None:
+    codes = np.frombuffer(jpeg, np.uint8)  # `bytes.count` would add a tenth to the cost of decoding
+    if np.count_nonzero((codes[:-1] == START_OF_SCAN[0]) & (codes[1:] == START_OF_SCAN[1])) > MAX_SCANS:
+        raise CameraError(f"a frame has over {MAX_SCANS} scans, and would take long to decode. Send baseline JPEG.")
     height, width, _, _ = simplejpeg.decode_jpeg_header(jpeg, strict=False)
     require_size(width, height, rgb)
+    # Halved colour is repeated and not interpolated, since scaling down for the policy averages it again.
+    decode = partial(simplejpeg.decode_jpeg, jpeg, order, fastupsample=True, buffer=rgb)
     try:
-        simplejpeg.decode_jpeg(jpeg, order, buffer=rgb)
+        decode()
     except ValueError as error:
         # Many webcams pad their frames. Any other complaint means that part of the picture is missing.
-        if "extraneous bytes" not in str(error) or not jpeg.rstrip(b"\0").endswith(b"\xff\xd9"):
+        if "extraneous bytes" not in str(error) or not bytes(jpeg).rstrip(b"\0").endswith(JPEG_END):
             raise
-        simplejpeg.decode_jpeg(jpeg, order, buffer=rgb, strict=False)
+        decode(strict=False)

@@ -55,7 +55,7 @@ class _Keeper(threading.Thread):
     def __init__(self, camera: Camera, ros2: str, closing: threading.Event) -> None:
         super().__init__(name=f"camera {camera.name}", daemon=True)
         self._camera, self._ros2, self._closing = camera, ros2, closing
-        self._reported, self._began_at = "", time.monotonic()
+        self._reported, self._warning, self._began_at = "", "", time.monotonic()
         self.frame: CameraFrame | None = None
         self.imu: ImuSample | None = None
 
@@ -67,7 +67,7 @@ class _Keeper(threading.Thread):
             return "its frames have stopped. Check its cable and its power."
         if not frame and now - self._began_at > SLOW_OPEN_S:
             return f"it has given no frame in its first {SLOW_OPEN_S:g} s. Check its cable and its power."
-        return ""
+        return self._warning
 
     def run(self) -> None:
         while not self._closing.is_set():
@@ -122,9 +122,9 @@ class _Keeper(threading.Thread):
                 due_at = time.monotonic() + (HUNG_OPEN_S if report.opening else HUNG_S)
                 if report.slot is not None:
                     self.frame, self.imu = CameraFrame(slots[report.slot].copy(), report.captured_at), report.imu
+                    self._reported, self._warning = "", report.problem
                     connection.send(bytes([report.slot]))
-                # A cause stands through the retries, until a frame or another cause replaces it.
-                if report.problem or report.slot is not None:
+                elif report.problem:  # it stands through the retries, until a frame or another cause replaces it
                     self._reported = report.problem
             except TimeoutError:
                 if time.monotonic() > due_at:

@@ -43,7 +43,9 @@ def realsense_shots(camera: Camera, source: RealSenseSource) -> Shots:
                 heard_at = time.monotonic()
                 yield _shot(frame.as_video_frame(), clock, imu)
                 continue
-            _find(context, source.serial)
+            # Not by its serial: that would open it a second time, which can fail while it streams.
+            if not context.query_devices().contains(device):
+                raise CameraError("it was unplugged. Check its cable and its power.")
             silent_s = time.monotonic() - heard_at
             stalled = CameraError("it is plugged in, but sends no frames. Check its cable and its power.")
             if silent_s > RESET_S:

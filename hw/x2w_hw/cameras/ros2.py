@@ -18,8 +18,6 @@ DISCOVERY_S = 2.0
 
 
 def ros2_shots(source: Ros2Source, settings_json: str) -> Shots:
-    if not settings_json:
-        raise CameraError("the profile has no [ros2]. Add it, with the robot's `domain` and `interface`.")
     message_type = load_type("sensor_msgs/msg/CompressedImage" if source.compressed else "sensor_msgs/msg/Image")
     with closing(Participant(Ros2Settings.model_validate_json(settings_json))) as participant:
         # With a depth of 1, a frame that a newer one has overtaken is never decoded.

@@ -61,7 +61,7 @@ def _require_listed(kind: Any, source: ZedSource) -> None:
     if source.serial not in models:
         raise CameraError(
             f"no ZED of the model {source.model} with the serial {source.serial} is plugged in "
-            f"(found: {listing([str(serial) for serial in models])}). Correct `model` or `serial`. Or: {RESTART_DAEMON}"
+            f"(found: {listing([str(serial) for serial in models])}). Check `model` and `serial`. {RESTART_DAEMON}"
         )
     if models[source.serial] != MODELS[source.model]:
         raise CameraError(

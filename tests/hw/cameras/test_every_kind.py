@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from hw.cameras.rig import HEIGHT, KINDS, WIDTH, Rig, capture_processes, shows_red_patch, until
+from x2w_hw.cameras import real
 from x2w_proto import wire
 from x2w_proto.contract import CameraSpec, Contract
 from x2w_proto.policy import ChunkRequest
@@ -75,7 +76,9 @@ def test_lost_camera_is_named_makes_the_robot_hold_and_comes_back(rig, state):
     assert all(shows_red_patch(rig.fresh_frame(name).image) for name in KINDS)
 
 
-def test_hung_process_is_named_and_replaced(rig):
+def test_hung_process_is_named_and_replaced(rig, monkeypatch):
+    monkeypatch.setattr(real, "HUNG_S", 1.5)
+    rig.fresh_frame("realsense")
     hung = capture_processes()
     for process in hung.values():
         os.kill(process, signal.SIGSTOP)
