@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from x2w_cli import administer, doctor, mapping, operate, options, robot, simulator
+from x2w_cli import administer, data, doctor, mapping, operate, options, robot, simulator
 from x2w_cli.display import Progress, success_summary, write_report
 from x2w_cli.entry import new_app, run
 from x2w_proto.errors import InputError
@@ -18,6 +18,7 @@ app.add_typer(administer.app)
 app.add_typer(doctor.app)
 app.add_typer(mapping.app)
 app.add_typer(robot.app, name="robot", rich_help_panel="Tools")
+app.add_typer(data.app, name="data", rich_help_panel="Tools")
 MAX_LATENCY_MS = 10_000
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +15,8 @@ from x2w_episodes.episode_table import EpisodeRecord, read_records
 from x2w_episodes.info import read_info
 from x2w_episodes.layout import ACTION, STATE, inside
 from x2w_episodes.parquet import is_list, read_table, to_numpy
+from x2w_episodes.statistics import Statistics
+from x2w_episodes.stored_statistics import read_episode_statistics, read_statistics
 from x2w_episodes.tasks import read_tasks
 from x2w_proto.arrays import Image
 from x2w_proto.contract import CameraSpec
@@ -32,6 +36,7 @@ class Clip:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
+    index: int
     state: NDArray[np.float32]
     """Frames × state values."""
     action: NDArray[np.float32]
@@ -40,10 +45,19 @@ class Episode:
     """One a frame."""
     seed: int | None
     success: bool | None
+    interrupted: bool
     clips: Mapping[str, Clip] = field(repr=False)
+    rows: pa.Table = field(repr=False)
+    """Every column, as it is stored."""
 
     def __len__(self) -> int:
         return len(self.state)
+
+    def column(self, key: str) -> NDArray[Any] | None:
+        """Frames × values, as stored. None if the dataset lacks the column."""
+        if key not in self.rows.column_names:
+            return None
+        return to_numpy(self.rows[key]).reshape(len(self), -1)
 
     def frames(self, camera_name: str) -> Iterator[Image]:
         """One RGB image a row, decoded as they are asked for."""
@@ -62,10 +76,10 @@ class Dataset:
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
-        self._info = read_info(self.path)
-        self.schema = self._info.to_schema()
-        self._records = read_records(self.path, self._info)
-        self._prompts = read_tasks(self.path, self._info.total_tasks)
+        self.info = read_info(self.path)
+        self.schema = self.info.to_schema()
+        self._records = read_records(self.path, self.info)
+        self._prompts = read_tasks(self.path, self.info.total_tasks)
         self._last_read: tuple[Path, pa.Table] | None = None  # LeRobot puts many episodes in one file
 
     def __len__(self) -> int:
@@ -75,7 +89,7 @@ class Dataset:
         if not 0 <= index < len(self):
             raise InputError(f"{self.path} has {len(self)} episodes, numbered from 0, so there is no episode {index}.")
         record = self._records[index]
-        relative = self._info.data_path.format(chunk_index=record.chunk_index, file_index=record.file_index)
+        relative = self.info.data_path.format(chunk_index=record.chunk_index, file_index=record.file_index)
         path = inside(self.path, relative)
         try:
             rows = self._rows(path, record)
@@ -85,13 +99,22 @@ class Dataset:
         except (ValueError, TypeError, pa.ArrowException) as error:
             raise InputError(f"Episode {index} in {path} is malformed: {error}.") from error
         clips = {camera.name: self._clip(record, camera) for camera in self.schema.cameras}
-        return Episode(state, action, prompts, record.seed, record.success, clips)
+        return Episode(
+            index, state, action, prompts, record.seed, record.success, bool(record.interrupted), clips, rows
+        )
+
+    def statistics(self) -> Statistics | None:
+        """The stored statistics of the whole dataset, if it has any."""
+        return read_statistics(self.path)
+
+    def episode_statistics(self) -> Iterator[Statistics]:
+        """The stored statistics of each episode, in order. Empty for an episode that has none."""
+        return islice(read_episode_statistics(self.path), len(self))
 
     def _rows(self, path: Path, record: EpisodeRecord) -> pa.Table:
         last_read = self._last_read
         if last_read is None or last_read[0] != path:
-            columns = [STATE, ACTION, "episode_index", "frame_index", "task_index"]
-            last_read = self._last_read = path, read_table(path, columns)
+            last_read = self._last_read = path, read_table(path)
         table = last_read[1]
         rows = table.filter(to_numpy(table["episode_index"]) == record.episode_index)
         if len(rows) != record.length:
@@ -107,10 +130,10 @@ class Dataset:
         return tuple(self._prompts[number] for number in numbers)
 
     def _clip(self, record: EpisodeRecord, camera: CameraSpec) -> Clip:
-        assert self._info.video_path is not None, "Info refuses videos that have no path"
-        key = self._info.video_keys()[camera.name]
+        assert self.info.video_path is not None, "Info refuses videos that have no path"
+        key = self.info.video_keys()[camera.name]
         span = record.videos[key]
-        relative = self._info.video_path.format(video_key=key, chunk_index=span.chunk_index, file_index=span.file_index)
+        relative = self.info.video_path.format(video_key=key, chunk_index=span.chunk_index, file_index=span.file_index)
         return Clip(inside(self.path, relative), camera, self.schema.fps, span.from_timestamp, span.to_timestamp)
 
 
