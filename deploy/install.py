@@ -22,6 +22,7 @@ FILES = {
         "robot.sysusers": "/etc/sysusers.d/x2w.conf",
         "robot.tmpfiles": "/etc/tmpfiles.d/x2w.conf",
         "robot.limits": "/etc/security/limits.d/x2w.conf",
+        "robot.sysctl": "/etc/sysctl.d/60-x2w.conf",
         "robot.rules": "/etc/udev/rules.d/70-x2w.rules",
     },
     "server": {"server.sysusers": "/etc/sysusers.d/x2w-policy.conf"},
@@ -52,6 +53,7 @@ class Installer:
             self._run("systemd-sysusers", *(place for place in self._files.values() if "sysusers" in place))
             if self._side == "robot":
                 self._run("systemd-tmpfiles", "--create", self._files["robot.tmpfiles"])
+                self._run("sysctl", "--load", self._files["robot.sysctl"])
                 self._run("udevadm", "control", "--reload")
                 if operator:
                     self._run("usermod", "--append", "--groups", "x2w,video", operator)

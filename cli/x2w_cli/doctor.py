@@ -47,7 +47,7 @@ def doctor(
     ),
     seconds: Annotated[
         float, typer.Option(min=0.5, max=600, callback=options.finite, help="For each measurement.")
-    ] = 2.0,
+    ] = 3.0,
     cpu: options.Cpu = None,
     flight_dir: options.FlightDir = options.DEFAULT_FLIGHT_DIR,
     devices: options.Devices = "profile",

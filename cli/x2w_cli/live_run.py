@@ -137,7 +137,8 @@ class LiveRun:
     def _status(self, runtime: Runtime, client: PolicyClient, cameras: Cameras, log: ShadowLog | None) -> str:
         executor = runtime.executor
         if executor.phase is not Phase.RUNNING:
-            cause = "  ".join(cameras.problems().values()) or client.problem or executor.cause
+            failing = [f'camera "{name}": {problem}' for name, problem in cameras.problems().items()]
+            cause = "  ".join(failing) or client.problem or executor.cause
             if executor.phase is not Phase.WAITING or log:
                 return f"{executor.state}  {cause}"
             away = runtime.away_from_start

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from cli.processes import PATIENCE_S, processes_of_session, wait_for
+from x2w_episodes.reader import Dataset
 from x2w_proto.modes import Request
 from x2w_proto.operator_socket import ask
 from x2w_sim.seeds import VALIDATION
@@ -41,7 +42,7 @@ def speeds(watcher):
 
 
 def test_demo_reports_films_and_leaves_nothing_behind(shell):
-    options = ("--seed", VALIDATION[0], "--video", "fold.mp4", "--report", "fold.json")
+    options = ("--seed", VALIDATION[0], "--video", "fold.mp4", "--report", "fold.json", "--record", "data")
     demo = shell.start("x2w-runtime", "--task", "fold", "--sim", *options)
     stdout, stderr = demo.communicate(timeout=PATIENCE_S)
     assert demo.returncode == 0, stderr
@@ -51,6 +52,11 @@ def test_demo_reports_films_and_leaves_nothing_behind(shell):
     assert [episode["seed"] for episode in report["episodes"]] == [VALIDATION[0]]
     assert report["limit_violations"] == 0
     assert min(*report["rates_hz"].values(), report["control"]["ticks"], report["policy"]["request_bytes"]) > 0
+    episode = Dataset(shell.folder / "data").episode(0)
+    assert "data: saved episode 0" in stdout
+    assert (episode.seed, episode.success) == (VALIDATION[0], report["episodes"][0]["success"])
+    assert episode.column("checkpoint")[0, 0].startswith("demo@")
+    assert len(list(episode.frames("head"))) == len(episode)
     with av.open(shell.folder / "fold.mp4") as video:
         first, *_, last = (frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode(video=0))
     assert np.abs(first - last).mean() > 1
