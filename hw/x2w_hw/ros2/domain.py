@@ -9,12 +9,14 @@ from weakref import WeakValueDictionary
 
 from cyclonedds.core import DDSException
 from cyclonedds.domain import Domain
+from cyclonedds.internal import load_cyclonedds
 
 from x2w_hw.ros2.settings import LOOPBACK, Ros2Settings
 from x2w_proto.errors import InputError, X2WError
 
 MAX_LOCAL_PROCESSES = 60
 """In one domain. Without multicast, each is looked for at its own port."""
+LOG_FATAL = 1
 
 _open: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
 
@@ -59,6 +61,8 @@ def open_domain(settings: Ros2Settings) -> Any:
             f'[ros2] names the interface "{settings.interface}", but this machine has {", ".join(interfaces)}.\n'
             "Name the one that leads to the robot."
         )
+    # It would print a line for each malformed message, and from within the tick for each one that it cannot send.
+    load_cyclonedds().dds_set_log_mask(LOG_FATAL)
     before = _udp_sockets()
     try:
         domain = Domain(settings.domain, configuration(settings.interface))

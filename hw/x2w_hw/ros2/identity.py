@@ -3,7 +3,7 @@
 import time
 
 from x2w_hw.profile import Profile
-from x2w_hw.ros2.participant import Participant, label_of
+from x2w_hw.ros2.participant import Participant
 from x2w_hw.ros2.settings import LOOPBACK
 from x2w_hw.ros2.simulated import LABEL
 
@@ -21,10 +21,10 @@ def find_simulator(participant: Participant, profile: Profile) -> set[int]:
         publishers = [participant.publishers(entry.topic) for entry in profile.drives.state]
         peers = publishers + [participant.subscribers(entry.topic) for entry in profile.drives.command]
         # Another controller's watch for rivals reads the commands too, but drives nothing.
-        labels = [{label_of(peer) for peer in found} - {CONTROLLER_LABEL} for found in peers]
+        labels = [{peer.label for peer in found} - {CONTROLLER_LABEL} for found in peers]
         if any(found - {LABEL} for found in labels):
             break
         if all(labels):
-            return {writer.sample_info.instance_handle for found in publishers for writer in found}
+            return {writer.handle for found in publishers for writer in found}
         time.sleep(POLL_S)
     return set()

@@ -1,14 +1,13 @@
 """The commands for the drives on one topic, and a watch for anyone else who commands them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from x2w_hw.drive_settings import CommandTopic
 from x2w_hw.ros2.encoder import Encoder
 from x2w_hw.ros2.identity import CONTROLLER_LABEL
 from x2w_hw.ros2.message_types import MessageType
 from x2w_hw.ros2.mismatch import find_mismatch
-from x2w_hw.ros2.participant import Participant, label_of
+from x2w_hw.ros2.participant import Participant
 from x2w_hw.ros2.settings import Qos
 from x2w_proto.arrays import Array
 
@@ -45,13 +44,9 @@ class JointWriter:
 
 def foresee_problem(participant: Participant, entry: CommandTopic) -> str:
     """What would keep a JointWriter from being ready, as far as that shows without one. Our controller is no rival."""
-
-    def others(endpoints: list[Any]) -> list[Any]:
-        return [endpoint for endpoint in endpoints if label_of(endpoint) != CONTROLLER_LABEL]
-
-    if others(participant.publishers(entry.topic)):
+    if any(peer.label != CONTROLLER_LABEL for peer in participant.publishers(entry.topic)):
         return _rival(entry.topic)
-    subscribers = others(participant.subscribers(entry.topic))
+    subscribers = [peer for peer in participant.subscribers(entry.topic) if peer.label != CONTROLLER_LABEL]
     return find_mismatch(subscribers, "subscriber", entry.topic, entry.type, entry.qos, participant.settings)
 
 

@@ -1,16 +1,11 @@
 """Why two ends of a topic don't connect. DDS itself just stays silent."""
 
-from typing import Any, Literal
-
-from cyclonedds.qos import Policy
-
+from x2w_hw.ros2.discovery import Peer, Role
 from x2w_hw.ros2.names import dds_type, ros_type
 from x2w_hw.ros2.settings import Qos, Ros2Settings
 
-Role = Literal["publisher", "subscriber"]
 
-
-def find_mismatch(peers: list[Any], role: Role, topic: str, type_name: str, qos: Qos, settings: Ros2Settings) -> str:
+def find_mismatch(peers: list[Peer], role: Role, topic: str, type_name: str, qos: Qos, settings: Ros2Settings) -> str:
     """The cause and its remedy, or nothing if some peer's announcement fits."""
     if not peers:
         return (
@@ -20,7 +15,7 @@ def find_mismatch(peers: list[Any], role: Role, topic: str, type_name: str, qos:
     if not (typed := [peer for peer in peers if peer.type_name == dds_type(type_name)]):
         found = ros_type(peers[0].type_name)
         return f"the {role} of {topic} has the type {found}, not {type_name}. Correct the profile"
-    reliable = [isinstance(peer.qos[Policy.Reliability], Policy.Reliability.Reliable) for peer in typed]
+    reliable = [peer.is_reliable for peer in typed]
     if role == "publisher" and qos.reliability == "reliable" and not any(reliable):
         return f'the publisher of {topic} is best-effort, so the QoS does not fit. Set reliability = "best_effort"'
     if role == "subscriber" and qos.reliability == "best_effort" and all(reliable):

@@ -1,9 +1,8 @@
 """Readers and writers of serialised messages: CDR bytes, from their four-byte header on."""
 
-import re
 from typing import Any
 
-from cyclonedds import _clayer, builtin, core, util
+from cyclonedds import _clayer, core, util
 from cyclonedds.domain import DomainParticipant
 from cyclonedds.pub import DataWriter
 from cyclonedds.qos import Policy
@@ -11,13 +10,13 @@ from cyclonedds.qos import Qos as DdsQos
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
+from x2w_hw.ros2.discovery import Peer, Role, find_peers
 from x2w_hw.ros2.domain import open_domain
 from x2w_hw.ros2.message_types import MessageType, idl_struct
-from x2w_hw.ros2.mismatch import Role, find_mismatch
+from x2w_hw.ros2.mismatch import find_mismatch
 from x2w_hw.ros2.names import dds_topic
 from x2w_hw.ros2.settings import Qos, Ros2Settings
 
-MAX_ENDPOINTS = 10_000
 ANY_SAMPLE = core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
 
 
@@ -28,8 +27,6 @@ class Participant:
         self.settings, self._label = settings, label
         self._domain = open_domain(settings)
         self.entity = DomainParticipant(settings.domain)
-        self._publications = builtin.BuiltinDataReader(self.entity, builtin.BuiltinTopicDcpsPublication)
-        self._subscriptions = builtin.BuiltinDataReader(self.entity, builtin.BuiltinTopicDcpsSubscription)
 
     def reader(self, topic: str, message: MessageType, qos: Qos) -> "Reader":
         # Bounds and names are not on the wire, and ROS 2's middlewares declare them differently.
@@ -42,12 +39,11 @@ class Participant:
         entity = DataWriter(self.entity, self._topic(topic, message), DdsQos(*self._policies(message, qos), keep))
         return Writer(self, entity, topic, message, qos)
 
-    def publishers(self, topic: str) -> list[Any]:
-        """Others' writers on the topic, whether or not their type and QoS fit."""
-        return self._others(self._publications, topic)
+    def publishers(self, topic: str) -> list[Peer]:
+        return find_peers(self.entity, topic, "publisher")
 
-    def subscribers(self, topic: str) -> list[Any]:
-        return self._others(self._subscriptions, topic)
+    def subscribers(self, topic: str) -> list[Peer]:
+        return find_peers(self.entity, topic, "subscriber")
 
     def close(self) -> None:
         """Its readers and writers end with it."""
@@ -70,29 +66,13 @@ class Participant:
     def _topic(self, topic: str, message: MessageType) -> Any:
         return Topic(self.entity, dds_topic(topic), idl_struct(message))
 
-    def _others(self, endpoints: Any, topic: str) -> list[Any]:
-        own, name = self.entity.guid, dds_topic(topic)
-        return [
-            endpoint
-            for endpoint in endpoints.read(MAX_ENDPOINTS)
-            if endpoint.sample_info.instance_state == core.InstanceState.Alive
-            and endpoint.topic_name == name
-            and endpoint.participant_key != own
-        ]
-
-
-def label_of(endpoint: Any) -> str:
-    user_data = endpoint.qos[Policy.Userdata]
-    match = re.search(rb"(?:^|;)x2w=(\w+);", user_data.data if user_data else b"")
-    return match[1].decode() if match else ""
-
 
 class Endpoint:
     def __init__(self, participant: Participant, entity: Any, topic: str, message: MessageType, qos: Qos) -> None:
         self.participant, self.entity, self.topic, self.message, self.qos = participant, entity, topic, message, qos
         self._handle: int = entity._ref
 
-    def _why_unmatched(self, peers: list[Any], role: Role) -> str:
+    def _why_unmatched(self, peers: list[Peer], role: Role) -> str:
         return find_mismatch(peers, role, self.topic, self.message.name, self.qos, self.participant.settings) or (
             f"the {role} of {self.topic} defines {self.message.name} differently, or needs a QoS that is not offered. "
             f"Compare the .msg files, and see `ros2 topic info --verbose {self.topic}`"

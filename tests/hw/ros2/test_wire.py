@@ -140,7 +140,7 @@ def test_names_and_type_hash_are_those_of_ros(opened):
     writer = ours.writer(topic, load_type("std_msgs/msg/String"), Qos())
     (seen,) = theirs.publishers(writer.topic)
     assert (seen.topic_name, seen.type_name) == (f"rt{topic}", "std_msgs::msg::dds_::String_")
-    assert "typehash=RIHS01_df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18;" in repr(seen.qos)
+    assert seen.user_data == b"typehash=RIHS01_df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18;"
     assert load_type("acme_msgs/msg/CommandArray", FILES).type_hash == STORE.hash_rihs01("acme_msgs/msg/CommandArray")
 
 
