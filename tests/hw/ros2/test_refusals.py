@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -63,6 +64,14 @@ def test_read_only_drives_take_guesses_and_make_no_writer(connect):
     drives.write(DriveCommand(profile.drive_count))
     assert (drives.simulated, drives.problem, robot.commands()) == (False, "", [])
     assert robot.participant.publishers(profile.drives.command[0].topic) == []
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_simulators_socket_gets_no_command_from_read_only_drives(profile, tmp_path, monkeypatch, read_only):
+    sent = []
+    monkeypatch.setattr("x2w_hw.drives.connect", lambda *_: SimpleNamespace(send=sent.append))
+    open_drives(profile, tmp_path, read_only=read_only).write(DriveCommand(profile.drive_count))
+    assert len(sent) == (not read_only)
 
 
 @pytest.mark.parametrize("read_only", [False, True])
