@@ -1,6 +1,6 @@
 """`meta/episodes`: one row an episode, which says where its frames are, how it ended, and its statistics."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +9,10 @@ import pyarrow as pa
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from x2w_episodes.info import Info
-from x2w_episodes.layout import EPISODES_GLOB, EPISODES_PATH, inside, numbered
-from x2w_episodes.parquet import read_table, to_numpy
-from x2w_episodes.statistics import QUANTILES, Statistics, pool_stacked
+from x2w_episodes.json_lines import read_lines
+from x2w_episodes.layout import EPISODES_GLOB, EPISODES_PATH, V2, V2_EPISODES_PATH, inside, numbered
+from x2w_episodes.parquet import read_table, require_columns, to_numpy
+from x2w_episodes.statistics import SUMMARY_NAMES, Statistics, pool_stacked
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
@@ -25,6 +26,7 @@ ABOUT = {
     "take": pa.string(),
 }
 """Our own columns. Typed, so that files agree even where one has only nulls."""
+DERIVED = ("tasks", "dataset_from_index", "dataset_to_index")
 
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -36,7 +38,9 @@ class VideoSpan(BaseModel):
     to_timestamp: Seconds
 
 
-class EpisodeRecord(BaseModel):
+class EpisodeRecord(BaseModel, extra="allow"):
+    """Columns that other programs added are in `model_extra`."""
+
     episode_index: NonNegativeInt
     length: PositiveInt
     chunk_index: NonNegativeInt = Field(alias="data/chunk_index")
@@ -51,22 +55,13 @@ class EpisodeRecord(BaseModel):
 
 def read_records(root: Path, info: Info) -> list[EpisodeRecord]:
     """The committed episodes, in order. A row past `total_episodes` is from a save that never finished."""
-    video_columns = {
-        key: {field: f"videos/{key}/{field}" for field in VideoSpan.model_fields} for key in info.video_keys().values()
-    }
-    columns = ["episode_index", "length", "data/chunk_index", "data/file_index", *ABOUT]
-    columns += [column for fields in video_columns.values() for column in fields.values()]
     records: list[EpisodeRecord] = []
-    for found in sorted(root.glob(EPISODES_GLOB)):
-        path = inside(root, found.relative_to(root))
-        for row in read_table(path, columns, optional=ABOUT).to_pylist():
-            row["videos"] = {
-                key: {field: row[column] for field, column in fields.items()} for key, fields in video_columns.items()
-            }
-            try:
-                records.append(EpisodeRecord.model_validate(row))
-            except ValidationError as error:
-                raise InputError(f"{path} is malformed: {describe(error)}.") from error
+    for path, row in (_v2_rows if info.codebase_version == V2 else _v3_rows)(root, info):
+        try:
+            records.append(EpisodeRecord.model_validate(row))
+        except ValidationError as error:
+            raise InputError(f"{path} is malformed: {describe(error)}.") from error
+    records.sort(key=lambda record: record.episode_index)
     del records[info.total_episodes :]
     in_place = next((n for n, record in enumerate(records) if record.episode_index != n), len(records))
     if in_place < info.total_episodes:
@@ -75,6 +70,40 @@ def read_records(root: Path, info: Info) -> list[EpisodeRecord]:
             "Its writer may have been killed, or the copy may be incomplete."
         )
     return records
+
+
+def _v3_rows(root: Path, info: Info) -> Iterator[tuple[Path, dict[str, Any]]]:
+    spans = {key: {field: f"videos/{key}/{field}" for field in VideoSpan.model_fields} for key in info.videos()}
+    for found in sorted(root.glob(EPISODES_GLOB)):
+        path = inside(root, found.relative_to(root))
+        table = read_table(path, _is_not_derived)
+        require_columns(path, table, [column for fields in spans.values() for column in fields.values()])
+        for row in table.to_pylist():
+            row["videos"] = {
+                key: {field: row.pop(column) for field, column in fields.items()} for key, fields in spans.items()
+            }
+            yield path, row
+
+
+def _v2_rows(root: Path, info: Info) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each episode has files of its own, which its number gives."""
+    path, keys = inside(root, V2_EPISODES_PATH), info.videos()
+    for line in read_lines(path):
+        index, length = line.get("episode_index"), line.get("length")
+        if not isinstance(index, int) or not isinstance(length, int):
+            raise InputError(f"{path} is malformed: each line needs a whole episode_index and length, unlike {line}.")
+        place = {"chunk_index": index // info.chunks_size, "file_index": index}
+        span = place | {"from_timestamp": 0, "to_timestamp": length / info.fps}
+        row = {column: value for column, value in line.items() if _is_not_derived(column)}
+        yield (
+            path,
+            row | {f"data/{name}": value for name, value in place.items()} | {"videos": dict.fromkeys(keys, span)},
+        )
+
+
+def _is_not_derived(column: str) -> bool:
+    """The others follow from the rows, and the statistics among them are nearly all of the table's bytes."""
+    return not column.startswith(("stats/", "meta/episodes/")) and column not in DERIVED
 
 
 def table_path(episode_index: int) -> str:
@@ -95,7 +124,7 @@ def episode_row(
         "dataset_to_index": before.total_frames + length,
     }
     groups: dict[str, dict[str, Any]] = {"data": numbered(index), "meta/episodes": numbered(index // EPISODES_PER_FILE)}
-    for key in before.video_keys().values():
+    for key in before.videos():
         span = VideoSpan(**numbered(index), from_timestamp=0, to_timestamp=length / before.fps)
         groups[f"videos/{key}"] = span.model_dump()
     for feature, summary in statistics.items():
@@ -111,8 +140,7 @@ def pooled_statistics(table: pa.Table, features: Sequence[str]) -> Statistics:
     def stacked(column: pa.ChunkedArray) -> Any:
         return to_numpy(column).reshape(len(table), *np.shape(column[0].as_py()))
 
-    names = ("mean", "std", "count", *QUANTILES)
     return {
-        feature: pool_stacked({name: stacked(table[f"stats/{feature}/{name}"]) for name in names})
+        feature: pool_stacked({name: stacked(table[f"stats/{feature}/{name}"]) for name in SUMMARY_NAMES})
         for feature in features
     }

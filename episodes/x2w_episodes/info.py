@@ -5,42 +5,42 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
-from x2w_episodes import encoding, layout
+from x2w_episodes import corpus, encoding, layout
 from x2w_episodes.frame import row_features
-from x2w_episodes.layout import ACTION, CAMERA_PREFIX, INFO_PATH, STATE
+from x2w_episodes.layout import ACTION, CAMERA_PREFIX, INFO_PATH, STATE, V2, V3
 from x2w_episodes.rows import COUNTERS
 from x2w_episodes.schema import Schema
 from x2w_proto.contract import CameraSpec
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
-LEROBOT_VERSION = "v3.0"
 FORMAT_VERSION = 1
+NUMBER_FIELDS = ("chunk_index", "file_index", "episode_chunk", "episode_index")
 
 
 def _template(*text_fields: str) -> AfterValidator:
     """`str.format` can reach attributes and pad without bound, so a template may hold the known fields only."""
-    fields = "|".join([r"(chunk|file)_index(:0?[0-9]?d)?", *text_fields])
+    fields = "|".join([rf"({'|'.join(NUMBER_FIELDS)})(:0?[0-9]?d)?", *text_fields])
 
     def check(template: str) -> str:
         if not re.fullmatch(r"([^{}]|\{(" + fields + r")\})+", template):
-            allowed = ", ".join(["chunk_index", "file_index", *text_fields])
+            allowed = ", ".join([*NUMBER_FIELDS, *text_fields])
             raise ValueError(f"the template {template!r} may hold only the fields {allowed}")
         return template
 
     return AfterValidator(check)
 
 
-class Feature(BaseModel):
+class Feature(BaseModel, extra="allow"):
     dtype: str
     shape: tuple[PositiveInt, ...]
     names: Any = None
     info: dict[str, Any] | None = {}
 
 
-class Info(BaseModel):
+class Info(BaseModel, extra="allow"):
     codebase_version: str
     x2w_format_version: int | None = None
     """LeRobot drops this key when it rewrites the file, so it also says that nothing else has appended."""
@@ -54,31 +54,51 @@ class Info(BaseModel):
     data_path: Annotated[str, _template()] = layout.DATA_PATH
     video_path: Annotated[str, _template("video_key")] | None = layout.VIDEO_PATH
     features: dict[str, Feature]
+    instruction_segments: dict[str, Any] | None = Field(None, exclude=True)
+    """The corpus's sub-tasks, by episode. Each list is checked when its episode is read."""
 
     @model_validator(mode="after")
     def _has_a_schema(self) -> Self:
         for key, feature in self.features.items():
             if feature.dtype == "image":
                 raise ValueError(f"{key} is stored as images, and only video is read. Convert it with LeRobot")
-        if self.video_keys() and self.video_path is None:
+        if self.videos() and self.video_path is None:
             raise ValueError("there are videos but no video_path")
         self.to_schema()
         return self
 
+    @property
+    def is_corpus(self) -> bool:
+        """Whether it has a camera key of the released X2W corpus, and that corpus's widths."""
+        shapes = {feature and feature.shape for feature in map(self.features.get, (STATE, ACTION))}
+        has_camera = any(CAMERA_PREFIX + name in self.features for name in corpus.CAMERAS)
+        return has_camera and shapes == {(len(corpus.LAYOUT.state_names),)}
+
+    @property
+    def has_names(self) -> bool:
+        """If not, the schema's names of values are made up, and only their order counts."""
+        return not self.is_corpus and all(self.features[key].names is not None for key in (STATE, ACTION))
+
+    def videos(self) -> list[str]:
+        return [key for key, feature in self.features.items() if feature.dtype == "video"]
+
     def video_keys(self) -> dict[str, str]:
         """The feature of each colour camera, by the camera's name."""
         return {
-            key.removeprefix(CAMERA_PREFIX): key
-            for key, feature in self.features.items()
-            if feature.dtype == "video" and not (feature.info or {}).get("is_depth_map")
+            self._camera_name(key): key
+            for key in self.videos()
+            if not any((self.features[key].info or {}).get(flag) for flag in ("is_depth_map", "video.is_depth_map"))
         }
 
     def to_schema(self) -> Schema:
-        cameras = tuple(self._camera(name, key) for name, key in self.video_keys().items())
-        return Schema(self.robot_type or "", self.fps, self._names(STATE), self._names(ACTION), cameras)
+        robot, cameras = self.robot_type or "", tuple(map(self.camera, self.video_keys().values()))
+        if self.is_corpus:
+            return Schema(robot, self.fps, corpus.LAYOUT.state_names, corpus.LAYOUT.action_names, cameras)
+        return Schema(robot, self.fps, self._names(STATE), self._names(ACTION), cameras)
 
     def to_json(self) -> bytes:
-        return self.model_dump_json(indent=2).encode()
+        segments = {"instruction_segments": self.instruction_segments} if self.instruction_segments else {}
+        return json.dumps(self.model_dump() | segments, indent=2).encode()
 
     def _names(self, key: str) -> tuple[str, ...]:
         feature = self.features.get(key)
@@ -93,13 +113,17 @@ class Info(BaseModel):
             raise ValueError(f"{key} has {width} values, so its names must be a list of {width} strings")
         return tuple(names)
 
-    def _camera(self, name: str, key: str) -> CameraSpec:
+    def camera(self, key: str) -> CameraSpec:
         feature = self.features[key]
         if len(feature.shape) != 3:
             raise ValueError(f"{key} has the shape {feature.shape}, and a video has three axes")
         channels_first = isinstance(feature.names, list) and feature.names[1:] == ["height", "width"]
         height, width = feature.shape[1:] if channels_first else feature.shape[:2]
-        return CameraSpec(name=name, width=width, height=height)
+        return CameraSpec(name=self._camera_name(key), width=width, height=height)
+
+    def _camera_name(self, key: str) -> str:
+        name = key.removeprefix(CAMERA_PREFIX)
+        return corpus.CAMERAS.get(name, name) if self.is_corpus else name
 
 
 def new_info(schema: Schema) -> Info:
@@ -122,7 +146,7 @@ def new_info(schema: Schema) -> Info:
     try:
         return Info.model_validate(
             {
-                "codebase_version": LEROBOT_VERSION,
+                "codebase_version": V3,
                 "x2w_format_version": FORMAT_VERSION,
                 "robot_type": schema.robot,
                 "fps": schema.fps,
@@ -147,8 +171,10 @@ def read_info(root: Path) -> Info:
     version = fields.get("codebase_version") if isinstance(fields, dict) else None
     if version is None:
         raise InputError(f"{path} is malformed: it has no codebase_version.")
-    if version != LEROBOT_VERSION:
-        raise InputError(f"{root} is a LeRobot {version} dataset, and only {LEROBOT_VERSION} is read. Convert it.")
+    if version not in (V2, V3):
+        raise InputError(
+            f"{root} is a LeRobot {version} dataset. Only {V2} and {V3} are read: convert it with LeRobot."
+        )
     if fields.get("x2w_format_version") not in (None, FORMAT_VERSION):
         raise InputError(
             f"{root} has recording format {fields['x2w_format_version']}, and this release knows {FORMAT_VERSION}. "

@@ -8,11 +8,12 @@ import pyarrow as pa
 from x2w_episodes import statistics
 from x2w_episodes.episode_table import EPISODES_PER_FILE, episode_row, pooled_statistics, read_records, table_path
 from x2w_episodes.info import Info
-from x2w_episodes.layout import DATA_PATH, STATS_PATH, TASKS_PATH, inside, numbered
+from x2w_episodes.layout import DATA_PATH, STATS_PATH, TASKS_PATH, V3, inside, numbered
 from x2w_episodes.parquet import encode_table, read_table
 from x2w_episodes.rows import counter_columns, rows_table
 from x2w_episodes.staging import Staging
 from x2w_episodes.statistics import Statistics
+from x2w_episodes.stored_statistics import read_statistics
 from x2w_episodes.take import Take
 from x2w_episodes.tasks import read_tasks, tasks_table
 from x2w_proto.errors import InputError
@@ -40,7 +41,7 @@ class Ledger:
         pooled = own if self.statistics is None else statistics.pool([self.statistics, own])
         table = episode_row(self.info, length, take.prompts, own, take.about)
         if index % EPISODES_PER_FILE:
-            table = pa.concat_tables([self.last_table, table]).combine_chunks()
+            table = pa.concat_tables([self.last_table, table], promote_options="default").combine_chunks()
 
         # LeRobot finds files by listing folders, so each goes in after everything that it refers to.
         if len(task_numbers) > len(self.prompts):
@@ -60,19 +61,33 @@ class Ledger:
 
 
 def read_ledger(root: Path, info: Info) -> Ledger:
-    """Statistics come from the episodes' rows, since `meta/stats.json` may include a save that never finished."""
-    records = read_records(root, info)
+    if info.codebase_version != V3:
+        raise InputError(f"Can't append to {root}: it is {info.codebase_version}. Run `x2w data convert --to v3`.")
+    records, count = read_records(root, info), info.total_episodes
     seeds = frozenset(record.seed for record in records if record.seed is not None)
     takes = frozenset(record.take for record in records if record.take)
+    prompts = list(read_tasks(root, info).values())
+    if not count:
+        return Ledger(info, prompts, seeds, takes, None, None)
+    last_table = _committed_table(root, info, (count - 1) // EPISODES_PER_FILE * EPISODES_PER_FILE)
+    return Ledger(info, prompts, seeds, takes, _committed_statistics(root, info), last_table)
+
+
+def _committed_table(root: Path, info: Info, first: int) -> pa.Table:
+    return read_table(inside(root, table_path(first))).slice(0, info.total_episodes - first)
+
+
+def _committed_statistics(root: Path, info: Info) -> Statistics:
+    """`meta/stats.json`, unless it counts a save that never finished. Then the episodes' own are pooled again."""
     numeric = [key for key, feature in info.features.items() if feature.dtype != "string"]
-    table, parts = None, []
+    stored = read_statistics(root) or {}
+    is_whole = all(stored.get(key, {}).keys() == set(statistics.SUMMARY_NAMES) for key in numeric)
+    if is_whole and stored["index"]["count"].tolist() == [info.total_frames]:
+        return {key: stored[key] for key in numeric}
+    parts = []
     for first in range(0, info.total_episodes, EPISODES_PER_FILE):
-        path = inside(root, table_path(first))
-        table = read_table(path).slice(0, info.total_episodes - first)
         try:
-            parts.append(pooled_statistics(table, numeric))
+            parts.append(pooled_statistics(_committed_table(root, info, first), numeric))
         except (KeyError, ValueError, TypeError, IndexError) as error:
-            raise InputError(f"{path} has malformed statistics: {error}.") from error
-    return Ledger(
-        info, read_tasks(root, info.total_tasks), seeds, takes, statistics.pool(parts) if parts else None, table
-    )
+            raise InputError(f"{root / table_path(first)} has malformed statistics: {error}.") from error
+    return statistics.pool(parts)

@@ -1,6 +1,6 @@
 """Parquet files to and from Arrow tables."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +11,21 @@ from numpy.typing import NDArray
 from x2w_proto.errors import InputError
 
 
-def read_table(path: Path, columns: Sequence[str] | None = None, *, optional: Collection[str] = ()) -> pa.Table:
+def read_table(path: Path, wanted: Callable[[str], bool] | None = None) -> pa.Table:
+    """`wanted` picks columns by their names."""
     try:
         with pq.ParquetFile(path) as file:
-            table = file.read(columns, use_threads=False)
+            return file.read(wanted and list(filter(wanted, file.schema_arrow.names)), use_threads=False)
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing. Copy or download the dataset again.") from error
     except (OSError, ValueError, pa.ArrowException) as error:
         raise InputError(f"{path} is not a readable Parquet file: {error}") from error
+
+
+def require_columns(path: Path, table: pa.Table, columns: Sequence[str]) -> None:
     present = set(table.column_names)
-    if missing := [column for column in columns or () if column not in present and column not in optional]:
+    if missing := [column for column in columns if column not in present]:
         raise InputError(f"{path} is malformed: it lacks the columns {', '.join(missing)}.")
-    return table
 
 
 def encode_table(table: pa.Table) -> bytes:

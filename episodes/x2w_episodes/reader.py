@@ -1,107 +1,80 @@
-"""Reads LeRobot v3 datasets: ours, and those that LeRobot wrote."""
+"""Reads LeRobot v2.1 and v3 datasets: ours, those that LeRobot wrote, and the released X2W corpus."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from x2w_episodes import video
+from x2w_episodes import corpus
+from x2w_episodes.episode import Clip, Episode
 from x2w_episodes.episode_table import EpisodeRecord, read_records
+from x2w_episodes.hub import find_snapshot
 from x2w_episodes.info import read_info
-from x2w_episodes.layout import ACTION, STATE, inside
-from x2w_episodes.parquet import is_list, read_table, to_numpy
+from x2w_episodes.layout import ACTION, STATE, fill, inside
+from x2w_episodes.parquet import is_list, read_table, require_columns, to_numpy
 from x2w_episodes.statistics import Statistics
 from x2w_episodes.stored_statistics import read_episode_statistics, read_statistics
 from x2w_episodes.tasks import read_tasks
-from x2w_proto.arrays import Image
-from x2w_proto.contract import CameraSpec
 from x2w_proto.errors import InputError
 
-
-@dataclass(frozen=True)
-class Clip:
-    """The part of a video file that shows one episode."""
-
-    path: Path
-    camera: CameraSpec
-    fps: int
-    start_s: float
-    end_s: float
-
-
-@dataclass(frozen=True, eq=False)
-class Episode:
-    index: int
-    state: NDArray[np.float32]
-    """Frames × state values."""
-    action: NDArray[np.float32]
-    """Frames × action values."""
-    prompts: tuple[str, ...]
-    """One a frame."""
-    seed: int | None
-    success: bool | None
-    interrupted: bool
-    clips: Mapping[str, Clip] = field(repr=False)
-    rows: pa.Table = field(repr=False)
-    """Every column, as it is stored."""
-
-    def __len__(self) -> int:
-        return len(self.state)
-
-    def column(self, key: str) -> NDArray[Any] | None:
-        """Frames × values, as stored. None if the dataset lacks the column."""
-        if key not in self.rows.column_names:
-            return None
-        return to_numpy(self.rows[key]).reshape(len(self), -1)
-
-    def frames(self, camera_name: str) -> Iterator[Image]:
-        """One RGB image a row, decoded as they are asked for."""
-        if camera_name not in self.clips:
-            raise InputError(f'The dataset has no camera "{camera_name}". It has: {", ".join(self.clips) or "none"}.')
-        clip = self.clips[camera_name]
-        # In a file of several episodes, reading on past a short clip would return the next episode's frames.
-        available = round((clip.end_s - clip.start_s) * clip.fps)
-        if available < len(self):
-            raise InputError(f"{clip.path} is short: it has {available} of the episode's {len(self)} frames.")
-        return video.decode(clip.path, clip.camera, clip.fps, clip.start_s, len(self))
+__all__ = ["Clip", "Dataset", "Episode"]
 
 
 class Dataset:
     """The episodes that were saved when it was opened. A writer may go on appending meanwhile."""
 
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
+        """`path` is a folder, or a hub id such as OWNER/NAME or OWNER/NAME/FOLDER."""
+        self._snapshot = find_snapshot(Path(path))
+        self.path = self._snapshot.root if self._snapshot else Path(path)
         self.info = read_info(self.path)
         self.schema = self.info.to_schema()
-        self._records = read_records(self.path, self.info)
-        self._prompts = read_tasks(self.path, self.info.total_tasks)
+        self.records = read_records(self.path, self.info)
+        self._tasks = read_tasks(self.path, self.info)
         self._last_read: tuple[Path, pa.Table] | None = None  # LeRobot puts many episodes in one file
 
     def __len__(self) -> int:
-        return len(self._records)
+        return len(self.records)
 
     def episode(self, index: int) -> Episode:
         if not 0 <= index < len(self):
             raise InputError(f"{self.path} has {len(self)} episodes, numbered from 0, so there is no episode {index}.")
-        record = self._records[index]
-        relative = self.info.data_path.format(chunk_index=record.chunk_index, file_index=record.file_index)
-        path = inside(self.path, relative)
+        record = self.records[index]
+        path = self._file(fill(self.info.data_path, record.chunk_index, record.file_index))
         try:
             rows = self._rows(path, record)
-            state = _vectors(rows, STATE, len(self.schema.state_names))
-            action = _vectors(rows, ACTION, len(self.schema.action_names))
-            prompts = self._prompts_of(rows)
+            state, action = (_vectors(rows, key, self.info.features[key].shape[0]) for key in (STATE, ACTION))
+            tasks = self._tasks_of(rows)
+            segments = corpus.parse_segments((self.info.instruction_segments or {}).get(str(index), []))
         except (ValueError, TypeError, pa.ArrowException) as error:
             raise InputError(f"Episode {index} in {path} is malformed: {error}.") from error
-        clips = {camera.name: self._clip(record, camera) for camera in self.schema.cameras}
+        told = corpus.instructions(tasks, segments)
+        markers = set(filter(corpus.is_marker, {*told, *tasks}))
+        prompts = (task if text in markers else text for text, task in zip(told, tasks, strict=True))
         return Episode(
-            index, state, action, prompts, record.seed, record.success, bool(record.interrupted), clips, rows
+            index=index,
+            state=state,
+            action=action[:, corpus.ACTION_COLUMNS] if self.info.is_corpus else action,
+            prompts=tuple("" if prompt in markers else prompt for prompt in prompts),
+            seed=record.seed,
+            success=record.success,
+            interrupted=bool(record.interrupted),
+            clips={name: self.clip(index, key) for name, key in self.info.video_keys().items()},
+            rows=rows,
+            tasks=tasks,
+            segments=segments,
+            marked=np.array([text in markers for text in told]),
         )
+
+    def clip(self, index: int, key: str) -> Clip:
+        """Of any video feature, depth too."""
+        assert self.info.video_path is not None, "Info refuses videos that have no path"
+        span = self.records[index].videos[key]
+        path = self._file(fill(self.info.video_path, span.chunk_index, span.file_index, key))
+        return Clip(path, self.info.camera(key), self.info.fps, span.from_timestamp, span.to_timestamp)
 
     def statistics(self) -> Statistics | None:
         """The stored statistics of the whole dataset, if it has any."""
@@ -109,13 +82,20 @@ class Dataset:
 
     def episode_statistics(self) -> Iterator[Statistics]:
         """The stored statistics of each episode, in order. Empty for an episode that has none."""
-        return islice(read_episode_statistics(self.path), len(self))
+        return islice(chain(read_episode_statistics(self.path, self.info), iter(dict, None)), len(self))
+
+    def _file(self, relative: str) -> Path:
+        path = inside(self.path, relative)
+        if self._snapshot and not path.exists():
+            self._snapshot.fetch(path)
+        return path
 
     def _rows(self, path: Path, record: EpisodeRecord) -> pa.Table:
         last_read = self._last_read
         if last_read is None or last_read[0] != path:
             last_read = self._last_read = path, read_table(path)
         table = last_read[1]
+        require_columns(path, table, [STATE, ACTION, "episode_index", "frame_index", "task_index"])
         rows = table.filter(to_numpy(table["episode_index"]) == record.episode_index)
         if len(rows) != record.length:
             raise ValueError(f"it has {len(rows)} rows, and meta/episodes says {record.length}")
@@ -123,18 +103,11 @@ class Dataset:
             raise ValueError("its frame_index does not count up from 0")
         return rows
 
-    def _prompts_of(self, rows: pa.Table) -> tuple[str, ...]:
-        numbers = rows["task_index"].to_pylist()
-        if unknown := [number for number in set(numbers) if number not in range(len(self._prompts))]:
-            raise ValueError(f"it uses task_index {unknown[0]}, and the dataset has {len(self._prompts)} prompts")
-        return tuple(self._prompts[number] for number in numbers)
-
-    def _clip(self, record: EpisodeRecord, camera: CameraSpec) -> Clip:
-        assert self.info.video_path is not None, "Info refuses videos that have no path"
-        key = self.info.video_keys()[camera.name]
-        span = record.videos[key]
-        relative = self.info.video_path.format(video_key=key, chunk_index=span.chunk_index, file_index=span.file_index)
-        return Clip(inside(self.path, relative), camera, self.schema.fps, span.from_timestamp, span.to_timestamp)
+    def _tasks_of(self, rows: pa.Table) -> tuple[str, ...]:
+        numbers = to_numpy(rows["task_index"]).tolist()
+        if unknown := {number for number in numbers if number not in self._tasks}:
+            raise ValueError(f"it uses task_index {unknown.pop()}, which none of the {len(self._tasks)} prompts has")
+        return tuple(self._tasks[number] for number in numbers)
 
 
 def _vectors(rows: pa.Table, key: str, width: int) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from x2w_proto.arrays import Array, Image
 
 QUANTILES = {"min": 0.0, "q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99, "max": 1.0}
+SUMMARY_NAMES = ("mean", "std", "count", *QUANTILES)
 SAMPLED_EVERY_FRAMES = 10
 SAMPLED_SIDE_PX = 64
 

@@ -152,7 +152,7 @@ def test_truncated_or_missing_file_is_named(ours, name):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"codebase_version": "v2.1"}, r"v2\.1 dataset, and only v3\.0"),
+        ({"codebase_version": "v2.0"}, r"v2\.0 dataset. Only v2\.1 and v3\.0"),
         ({"x2w_format_version": 2}, "recording format 2"),
         ({"fps": "fast"}, "malformed: fps"),
         ({"features": {}}, r"observation\.state"),
