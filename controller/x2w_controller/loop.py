@@ -20,6 +20,7 @@ from x2w_proto.rates import CONTROL_HZ, CONTROL_PERIOD_S
 from x2w_proto.run_folder import CONTROLLER
 from x2w_proto.service_manager import Watchdog
 
+EXPLAIN_EVERY_TICKS = 2 * CONTROL_HZ
 WHY_STILL_HERE = "not exiting yet: these drives go limp without commands. Run `x2w park`, and the controller will exit."
 
 
@@ -69,6 +70,7 @@ class ControlLoop:
         self._operators, self._recorder, self._exit_request = operators, recorder, exit_request
         self._status = ControllerStatus(controller.command.values.shape[1])
         self._ticks = self._overruns = 0
+        self._explained = ""
 
     def tick(self, now: float) -> None:
         controller, peer = self._controller, self._listener.peer
@@ -88,6 +90,8 @@ class ControlLoop:
             self._operators.answer(self._answer())
         if request is Request.EXIT and controller.would_fall:
             self._recorder.say(WHY_STILL_HERE)
+        if not controller.states.armed and self._ticks % EXPLAIN_EVERY_TICKS == EXPLAIN_EVERY_TICKS - 1:
+            self._explain(self._drives.problem)
         if self._ticks % TICKS_PER_STATUS == 0:
             self._listener.admit()
             if peer := self._listener.peer:
@@ -100,6 +104,11 @@ class ControlLoop:
         self._status.tick_us[self._ticks % TICKS_PER_STATUS] = took_s * 1e6
         self._ticks += 1
         self._overruns += overruns
+
+    def _explain(self, problem: str) -> None:
+        if problem and problem != self._explained:
+            self._recorder.say(f"not armed: {problem}")
+        self._explained = problem
 
     def _answer(self) -> Answer:
         controller = self._controller
