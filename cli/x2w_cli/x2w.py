@@ -52,8 +52,16 @@ def collect(
 
 @app.command()
 def train(
-    data: Annotated[Path, typer.Option("--data", "--dataset", help="A LeRobot v3 dataset.")],
+    data: Annotated[str, typer.Option("--data", "--dataset", help="A LeRobot dataset's folder or hub id.")],
     out: Annotated[Path, typer.Option(help="The checkpoint's folder. The same command resumes a run in it.")],
+    robot: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PROFILE",
+            help="The robot that the checkpoint is for. Joints that the dataset doesn't name are taken in its order.",
+            show_default="the one that the dataset names",
+        ),
+    ] = None,
     model: Annotated[str | None, typer.Option(help="xr2-small or xr2-5b.", show_default="xr2-small")] = None,
     backbone: Annotated[
         str | None,
@@ -68,6 +76,7 @@ def train(
     recipe: Annotated[Path | None, typer.Option(help="A TOML file with any of the recipe's fields.")] = None,
 ) -> None:
     """Train XR-2 on a dataset."""
+    from x2w_hw.profile import load_profile
     from x2w_learning.training.progress import TrainProgress
     from x2w_learning.training.recipe import Recipe
     from x2w_proto.toml_file import read_toml
@@ -75,6 +84,7 @@ def train(
     given = {"model": model, "backbone": backbone, "steps": steps, "seed": seed, "threads": threads, "compile": compile}
     fields = read_toml(recipe, "recipe") if recipe else {}
     chosen = Recipe.from_options(**fields | {name: value for name, value in given.items() if value is not None})
+    profile = load_profile(robot) if robot else None
 
     from x2w_learning.training import trainer
 
@@ -84,8 +94,9 @@ def train(
             losses = "" if now.flow_loss is None else f"loss {now.flow_loss:.4f}, auxiliary {now.auxiliary_loss:.4f}"
             progress.update(now.stage, now.done, now.total, losses)
 
-        trainer.train(data, out, chosen, show)
-    print(f"{out}: trained for {chosen.steps} steps. Score it with: x2w eval --ckpt {out} --task fold")
+        trainer.train(data, out, chosen, show, profile)
+    scoring = f"x2w eval --ckpt {out} --task fold" + (f" --robot {robot}" if robot else "")
+    print(f"{out}: trained for {chosen.steps} steps. Score it with: {scoring}")
 
 
 @app.command("eval")

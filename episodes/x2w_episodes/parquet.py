@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
@@ -39,7 +39,7 @@ def is_list(arrow_type: pa.DataType) -> bool:
     return isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
-def to_numpy(column: pa.ChunkedArray) -> NDArray[np.generic]:
+def to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
     """Every number of a column, however deeply its lists nest, in one flat array."""
     values = column.combine_chunks()
     while is_list(values.type):

@@ -76,6 +76,16 @@ class Dataset:
         path = self._file(fill(self.info.video_path, span.chunk_index, span.file_index, key))
         return Clip(path, self.info.camera(key), self.info.fps, span.from_timestamp, span.to_timestamp)
 
+    def wordings(self) -> set[str]:
+        """Every task, sub-task and marker that it names."""
+        found = set(self._tasks.values())
+        try:
+            for stored in (self.info.instruction_segments or {}).values():
+                found.update(segment["instruction"] for segment in corpus.parse_segments(stored))
+        except ValueError as error:
+            raise InputError(f"{self.path} is malformed: {error}.") from error
+        return found
+
     def statistics(self) -> Statistics | None:
         """The stored statistics of the whole dataset, if it has any."""
         return read_statistics(self.path)

@@ -7,8 +7,10 @@ from pathlib import Path
 import torch
 
 from x2w_episodes.reader import Dataset
+from x2w_hw.profile import Profile
 from x2w_learning.training.batches import draw_batch
 from x2w_learning.training.dataset_contract import dataset_contract
+from x2w_learning.training.dataset_robot import robot_schema
 from x2w_learning.training.learner import Learner
 from x2w_learning.training.measurement import measure_statistics
 from x2w_learning.training.objective import Objective
@@ -30,12 +32,20 @@ TRAINING_BYTES = 16
 """For each parameter: the weight, its gradient and the optimiser's state."""
 
 
-def train(dataset: Path, out: Path, recipe: Recipe, progress: Callable[[TrainProgress], None]) -> None:
+def train(
+    dataset: Path | str,
+    out: Path,
+    recipe: Recipe,
+    progress: Callable[[TrainProgress], None],
+    robot: Profile | None = None,
+) -> None:
     """Train on the CPU, keeping `out` a loadable checkpoint. The same call resumes a run that was cut short."""
     episodes = Dataset(dataset)
     if len(episodes) == 0:
         raise InputError(f"{dataset} has no episodes. Record some with `x2w collect`.")
-    contract = dataset_contract(episodes.schema, recipe)
+    contract = dataset_contract(robot_schema(episodes, robot), recipe)
+    if robot:
+        robot.require_fit(contract, f"a policy from {dataset}")
     if recipe.compile:
         require_compiler()
     with without_weights():

@@ -1,0 +1,1 @@
+"""New datasets from old ones: converting, merging, splitting, trimming and relabelling."""

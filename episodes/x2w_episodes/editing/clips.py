@@ -1,0 +1,92 @@
+"""A stretch of video into a file of its own: its very packets if they stand alone, and otherwise encoded again."""
+
+import os
+from fractions import Fraction
+from itertools import dropwhile, islice
+from pathlib import Path
+from typing import cast
+
+import av
+from av.container import InputContainer
+
+from x2w_episodes import video
+from x2w_episodes.encoding import KEYFRAME_INTERVAL
+from x2w_episodes.episode import Clip
+from x2w_episodes.statistics import SAMPLED_EVERY_FRAMES, ColourHistogram, Summary, count_colours
+from x2w_proto.arrays import Image
+from x2w_proto.errors import InputError
+
+# The codec stays, since LeRobot's tools join a camera's files. The quality is above a recording's.
+ENCODERS = {
+    "h264": ("libx264", {"crf": "16", "preset": "veryfast", "bf": "0"}),
+    "av1": ("libsvtav1", {"crf": "16", "preset": "10"}),
+}
+LOSSLESS_ENCODER = ("libx264rgb", {"qp": "0", "preset": "ultrafast"})
+
+
+def cut(clip: Clip, frames: range, target: Path) -> bool:
+    """Whether the packets could be copied."""
+    clip.require_frames(frames.stop)
+    start_s = clip.start_s + frames.start / clip.fps
+    with video.opened(clip.path, clip.fps, start_s) as source:
+        if _copy(source, clip.fps, start_s, len(frames), target):
+            return True
+        _encode(source.streams.video[0], clip, start_s, len(frames), target)
+    return False
+
+
+def _copy(source: InputContainer, fps: int, start_s: float, count: int, target: Path) -> bool:
+    stream = source.streams.video[0]
+    tick_s = float(stream.time_base or 0)
+    numbered = (
+        (round((packet.pts * tick_s - start_s) * fps), packet)
+        for packet in source.demux(stream)
+        if packet.pts is not None
+    )
+    wanted = list(islice(dropwhile(lambda each: each[0] != 0, numbered), count))
+    # With B-frames the order of decoding is not that of showing, so a cut at the end can fail too.
+    if sorted(number for number, _ in wanted) != list(range(count)) or not wanted[0][1].is_keyframe:
+        return False
+    origin = cast(int, wanted[0][1].pts)
+    with av.open(str(target), "w", format="mp4") as container:
+        copy = container.add_stream_from_template(stream, opaque=True)
+        copy.time_base = stream.time_base
+        for _, packet in wanted:
+            packet.pts, packet.dts = cast(int, packet.pts) - origin, cast(int, packet.dts) - origin
+            packet.stream = copy
+            container.mux(packet)
+    return True
+
+
+def _encode(original: av.VideoStream, clip: Clip, start_s: float, count: int, target: Path) -> None:
+    old = original.codec_context
+    frames = video.timed_frames(clip.path, clip.camera, clip.fps, start_s, count)
+    if (codec := old.codec.canonical_name) not in ENCODERS:
+        raise InputError(f"{clip.path} is {codec}, which can be cut only at a keyframe. Move the cut.")
+    is_rgb = codec == "h264" and old.pix_fmt == "gbrp"
+    name, options = LOSSLESS_ENCODER if is_rgb else ENCODERS[codec]
+    os.environ.setdefault("SVT_LOG", "1")  # or the AV1 encoder prints a page for each file
+    with av.open(str(target), "w", format="mp4") as container:
+        stream = cast(av.VideoStream, container.add_stream(name, clip.fps, options | {"g": str(KEYFRAME_INTERVAL)}))
+        new = stream.codec_context
+        new.width, new.height, new.pix_fmt = old.width, old.height, "rgb24" if is_rgb else old.pix_fmt
+        new.colorspace, new.color_range = old.colorspace, old.color_range
+        new.color_primaries, new.color_trc = old.color_primaries, old.color_trc
+        for number, frame in enumerate(frames):
+            frame.pts, frame.time_base = number, Fraction(1, clip.fps)
+            frame.pict_type = av.video.frame.PictureType.NONE  # or the old keyframes would be forced too
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def summarise_colours(path: Path, fps: int) -> Summary:
+    """From keyframes, which decode without their neighbours, so that a copy needn't decode all that it copies."""
+    histogram, due = ColourHistogram(), 0
+    with video.opened(path, fps, 0) as source:
+        for number, packet in enumerate(source.demux(source.streams.video[0])):
+            is_sampled = packet.is_keyframe and number >= due
+            if is_sampled or packet.size == 0:  # the last packet is empty, and drains the decoder
+                due = number + SAMPLED_EVERY_FRAMES
+                for frame in packet.decode():
+                    histogram.add_counts(count_colours(cast(Image, frame.to_ndarray(format="rgb24"))))
+    return histogram.summary()

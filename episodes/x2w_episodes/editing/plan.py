@@ -1,0 +1,105 @@
+"""From the options of `x2w data edit` to the episodes of each new dataset."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from x2w_episodes.editing.piece import Piece
+from x2w_episodes.reader import Dataset
+from x2w_proto.errors import InputError
+
+OUTCOMES = {"success": True, "failure": False, "unknown": None}
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Each as it was typed. Episodes have their numbers in the sources, which count on from one to the next."""
+
+    keep: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    trim: Sequence[str] = ()
+    prompt: Sequence[str] = ()
+    reword: Sequence[str] = ()
+    outcome: Sequence[str] = ()
+    split: Sequence[str] = ()
+
+
+class Numbering:
+    """The episodes of all sources, and the ways to name some of them."""
+
+    def __init__(self, sources: Sequence[Dataset]) -> None:
+        self.episodes = [(source, record) for source in sources for record in source.records]
+
+    def select(self, option: str, text: str) -> Iterator[int]:
+        for word in map(str.strip, text.split(",")):
+            if word == "all":
+                yield from range(len(self.episodes))
+            elif word == "interrupted":
+                yield from (n for n, (_, record) in enumerate(self.episodes) if record.interrupted)
+            elif word in OUTCOMES:
+                yield from (n for n, (_, record) in enumerate(self.episodes) if record.success is OUTCOMES[word])
+            elif (match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word)) is None:
+                raise InputError(
+                    f'{option} can\'t read "{word}" as episodes. Give numbers such as 3,7,10-19, '
+                    f"or one of: all, {', '.join(OUTCOMES)}, interrupted."
+                )
+            elif not (first := int(match[1])) <= (last := int(match[2] or match[1])) < len(self.episodes):
+                raise InputError(f"{option} names {word}, but the episodes run from 0 to {len(self.episodes) - 1}.")
+            else:
+                yield from range(first, last + 1)
+
+    def assign(self, option: str, texts: Sequence[str], form: str) -> Iterator[tuple[int, str]]:
+        for text in texts:
+            episodes, value = _halves(option, text, f"EPISODES={form}")
+            yield from ((number, value) for number in dict.fromkeys(self.select(option, episodes)))
+
+
+def plan(sources: Sequence[Dataset], out: Path, edits: Edits) -> dict[Path, list[Piece]]:
+    numbering = Numbering(sources)
+    kept = {number for text in edits.keep or ["all"] for number in numbering.select("--keep", text)}
+    kept -= {number for text in edits.drop for number in numbering.select("--drop", text)}
+    prompts = dict(numbering.assign("--prompt", edits.prompt, "TEXT"))
+    outcomes = dict(numbering.assign("--outcome", edits.outcome, "success"))
+    if unknown := set(outcomes.values()) - OUTCOMES.keys():
+        raise InputError(f'--outcome was given "{unknown.pop()}". It takes one of: {", ".join(OUTCOMES)}.')
+    rewordings = dict(_halves("--reword", text, "OLD=NEW") for text in edits.reword)
+    if rewordings and (absent := rewordings.keys() - {text for source in sources for text in source.wordings()}):
+        raise InputError(f'--reword names the prompt "{absent.pop()}", which no episode has. Give it exactly.')
+    cuts: dict[int, list[range]] = {}
+    for number, text in numbering.assign("--trim", edits.trim, "START:END"):
+        if number in kept:
+            cuts.setdefault(number, []).append(_frames(text, number, numbering.episodes[number][1].length))
+    folders = {number: Path(text).expanduser() for number, text in numbering.assign("--split", edits.split, "FOLDER")}
+
+    outputs: dict[Path, list[Piece]] = {out: []}
+    outputs |= {Path(text.partition("=")[2].strip()).expanduser(): [] for text in edits.split}
+    for number in sorted(kept):
+        source, record = numbering.episodes[number]
+        success = OUTCOMES[outcomes[number]] if number in outcomes else record.success
+        outputs[folders.get(number, out)] += [
+            Piece(source, record.episode_index, frames, success, prompts.get(number), rewordings)
+            for frames in cuts.get(number, [range(record.length)])
+        ]
+    for folder, pieces in outputs.items():
+        if not pieces:
+            raise InputError(f"No episode is left for {folder}, of the {len(numbering.episodes)} that were given.")
+    return outputs
+
+
+def _halves(option: str, text: str, form: str) -> tuple[str, str]:
+    left, _, right = map(str.strip, text.partition("="))
+    if not right or right != right.encode(errors="replace").decode():  # invalid UTF-8 arrives as lone surrogates
+        raise InputError(f"{option} was given {text!r}. It takes {form}.")
+    return left, right
+
+
+def _frames(text: str, number: int, length: int) -> range:
+    """As a Python slice, except that a bound outside the episode is refused."""
+    if (match := re.fullmatch(r"(-?\d{1,9})?:(-?\d{1,9})?", text)) is None:
+        raise InputError(f'--trim can\'t read "{text}". Give the frames to keep, such as 30:400, 30: or :-15.')
+    start, end = int(match[1] or 0), int(match[2] or length)
+    frames = range(length)[start:end]
+    if not frames or max(abs(start), abs(end)) > length:
+        raise InputError(f"--trim can't keep {text} of episode {number}, which has {length} frames.")
+    return frames
