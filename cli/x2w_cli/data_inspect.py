@@ -1,5 +1,55 @@
 """`x2w data check` and `view`."""
 
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from x2w_cli import options
+from x2w_cli.display import Progress, write_report
 from x2w_cli.entry import new_app
+from x2w_cli.plain_text import plain
 
 app = new_app()
+Source = Annotated[str, typer.Argument(help="A LeRobot dataset: a folder or a hub id.", metavar="DATASET")]
+Recorder = Annotated[
+    Path | None,
+    typer.Option(
+        "--robot",
+        help="The profile of the robot that recorded it.",
+        metavar="PROFILE",
+        envvar="X2W_ROBOT",
+        show_default="the stand-in's, for its own data",
+    ),
+]
+
+
+@app.command()
+def check(
+    source: Source,
+    robot: Recorder = None,
+    report: Annotated[Path | None, typer.Option("--json", help="Write the findings here too.", metavar="FILE")] = None,
+    workers: options.Workers = options.DEFAULT_WORKERS,
+) -> None:
+    """Find damaged video, gaps, jumps, idling, lag, missing prompts and false statistics. Exits with 1 on a fault."""
+    from x2w_episodes.quality.audit import Audit
+    from x2w_episodes.reader import Dataset
+    from x2w_learning.inspection.data_check import check_dataset
+    from x2w_runtime.dataset_fit import profile_for
+
+    options.require_writable(report)
+    dataset = Dataset(source)
+    profile, audit = profile_for(dataset, robot), Audit(dataset)
+    with closing(Progress()) as progress:
+        for flaws in check_dataset(source, dataset, profile, audit, workers):
+            if flaws:
+                progress.close()
+                print(*map(plain, flaws), sep="\n", flush=True)
+            progress.update("checking", audit.episodes, len(dataset), f"faults: {audit.faults}")
+    write_report(report, audit.report() | {"profile": profile and str(profile.path)})
+    counts = f"episodes: {audit.episodes}, frames: {audit.frames}, faults: {audit.faults}"
+    print(f"{source}: {counts}, notes: {len(audit.flaws) - audit.faults}")
+    if not profile:
+        print("Limits were not checked. Give the robot's profile with --robot.")
+    raise typer.Exit(1 if audit.faults else 0)

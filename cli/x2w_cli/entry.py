@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from x2w_cli.plain_text import plain
 from x2w_proto.errors import InputError, X2WError
 from x2w_proto.lifetime import end_with_parent, exit_signals
 
@@ -18,6 +19,7 @@ EXTRAS = {
     "msgpack": "server",
     "mujoco": "sim",
     "pyrealsense2": "realsense",
+    "rerun": "view",
     "rosbags": "ros2",
     "safetensors": "server",
     "tokenizers": "server",
@@ -56,5 +58,5 @@ def run(app: typer.Typer) -> None:
 
 
 def _fail(error: X2WError) -> None:
-    print(f"error: {error}", file=sys.stderr)
+    print(*map(plain, f"error: {error}".split("\n")), sep="\n", file=sys.stderr)
     sys.exit(error.exit_status)

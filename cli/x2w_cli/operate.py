@@ -1,4 +1,4 @@
-"""`x2w status`, `go`, `hold`, `stop`, `clear`, `home`, `park` and `replay`."""
+"""`x2w status`, `go`, `hold`, `stop`, `clear`, `home` and `park`."""
 
 import json
 import time
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from x2w_cli import options
+from x2w_cli import options, replay
 from x2w_cli.entry import new_app
 from x2w_proto.errors import X2WError
 from x2w_proto.modes import Cause, Request
@@ -15,6 +15,7 @@ from x2w_proto.operator_socket import Answer, ask
 from x2w_proto.run_folder import run_folder
 
 app = new_app()
+app.add_typer(replay.app)
 PANEL = "Operate a running robot"
 POLL_S = 0.1
 
@@ -103,29 +104,3 @@ def _travel(run_dir: Path | None, request: Request, mode: str) -> Answer | None:
             raise
         return None
     return answer
-
-
-@app.command(rich_help_panel="Tools")
-def replay(
-    file: Annotated[Path, typer.Argument(help="A flight record, which the controller writes on a stop or a fault.")],
-    picture: Annotated[Path | None, typer.Option(metavar="FILE", show_default="a PNG beside the record")] = None,
-    joint: Annotated[
-        list[str] | None,
-        typer.Option(help="A joint or wheel to draw. Repeat it for more.", show_default="the five that strayed most"),
-    ] = None,
-) -> None:
-    """Run a flight record through the controller again, and draw it. Nothing moves."""
-    from x2w_controller.flight import plot, replay
-
-    picture = picture or file.with_suffix(".png")
-    replayed = replay.replay(file)
-    options.require_writable(picture)
-    plot.plot(replayed, joint or (), picture)
-    print(f"{replayed.record.reason}\npicture: {picture}")
-    differing = replayed.times_s[replayed.differences != 0]
-    if len(differing):
-        raise X2WError(
-            f"{len(differing)} of {len(replayed.times_s)} ticks came out differently, first {-differing[0]:.3f} s "
-            "before the end. The record is from another release or processor, or was changed."
-        )
-    print(f"all {len(replayed.times_s)} ticks gave the recorded outputs, bit for bit")

@@ -9,7 +9,8 @@ import typer
 
 from x2w_cli.entry import new_app
 from x2w_cli.options import require_writable
-from x2w_proto.errors import InputError
+from x2w_cli.plain_text import plain
+from x2w_proto.errors import InputError, X2WError
 
 if TYPE_CHECKING:
     from x2w_hw.profile import Profile
@@ -48,8 +49,18 @@ def check(
     picture: Annotated[
         Path | None, typer.Option(help="The PNG to write.", metavar="FILE", show_default="beside the profile")
     ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(help="Instead, compare its kinematics with this dataset's hand poses.", metavar="DATASET"),
+    ] = None,
 ) -> None:
     """Validate a profile, report what deserves attention, and draw the robot with its capsules."""
+    if against is not None:
+        if picture:
+            raise InputError("--picture applies only without --against.")
+        _check_against(path, against)
+        return
+
     from x2w_hw.drafting.picture import draw
     from x2w_hw.drafting.review import Review
     from x2w_hw.model import RobotModel
@@ -69,6 +80,19 @@ def check(
     except OSError as error:
         raise InputError(f"cannot write {picture}: {error.strerror}. Choose another file.") from error
     print(f"\nPicture: {picture}")
+
+
+def _check_against(path: Path, source: str) -> None:
+    from x2w_episodes.reader import Dataset
+    from x2w_hw.model import RobotModel
+    from x2w_hw.profile import load_profile
+    from x2w_learning.inspection.robot_check import RobotCheck
+
+    compared = RobotCheck(RobotModel(load_profile(path)), Dataset(source))
+    print(*map(plain, compared.lines()), sep="\n", flush=True)
+    if compared.problem:
+        raise X2WError(f"{path} does not match {source}: {compared.problem}.\nCorrect it before the robot moves.")
+    print(f"{path} matches {source}")
 
 
 def _require_other_file(output: Path, *inputs: Path) -> None:

@@ -1,0 +1,72 @@
+"""Wires an episode's replay to the terminal."""
+
+from contextlib import closing
+from pathlib import Path
+
+from x2w_cli.display import Progress, StatusLine
+from x2w_episodes.reader import Dataset
+from x2w_hw.model import RobotModel
+from x2w_hw.profile import load_profile
+from x2w_hw.wiring import Devices, rewired
+from x2w_learning.inspection.real_replay import play_live, require_safe_to_play
+from x2w_proto.errors import X2WError
+from x2w_runtime.dataset_fit import recorded_task, require_fit
+from x2w_runtime.executor import Phase
+from x2w_runtime.playback import Playback
+
+
+class EpisodeReplay:
+    def __init__(self, source: str, index: int, robot: Path | None, task: str | None, speed: float | None) -> None:
+        self._source, self._dataset, self._profile = source, Dataset(source), load_profile(robot)
+        require_fit(self._dataset, self._profile)
+        self._episode, self._fps = self._dataset.episode(index), self._dataset.schema.fps
+        if task is not None:
+            self._profile.task(task)
+        self._task = task or recorded_task(self._episode, self._profile)
+        self._speed = self._profile.speed if speed is None else speed
+
+    def in_simulation(self, seed: int | None, moved_share: float | None, video: Path | None) -> None:
+        from x2w_sim.replay import simulate_replay
+
+        with closing(Progress()) as progress:
+            replayed = simulate_replay(
+                RobotModel(self._profile),
+                self._episode,
+                self._fps,
+                task=self._task,
+                speed=self._speed,
+                seed=seed,
+                moved_share=moved_share,
+                video=video,
+                on_tick=lambda playback: progress.update("simulating", int(playback.frame), len(self._episode)),
+            )
+        playback = replayed.playback
+        where = "a bare floor" if replayed.seed is None else f"the scene of seed {replayed.seed}"
+        print(
+            f"simulated episode {self._episode.index} on {where}, {self._zones()}", *playback.meter.summary(), sep="\n"
+        )
+        print(f"limit violations: {replayed.limit_violations}")
+        if playback.meter.fell_behind:
+            print(f"real drives would hold: {playback.meter.fell_behind}")
+        if replayed.success is not None:
+            print("the task succeeded" if replayed.success else f"the task failed: {replayed.failure}")
+        if video:
+            print(f"video: {video}")
+        if not playback.finished:
+            raise X2WError(f"the replay ended at frame {playback.frame:.0f}, {playback.runtime.executor.cause}.")
+
+    def on_drives(self, run_dir: Path, devices: str) -> None:
+        robot, last = RobotModel(rewired(self._profile, Devices(devices), run_dir)), len(self._episode) - 1
+        playback = Playback(robot, self._episode, self._fps, self._task, self._speed, holds_if_behind=True)
+        require_safe_to_play(robot, self._source, self._dataset, self._episode.index, self._task)
+        print(f"episode {self._episode.index} passed its checks. Speed {self._speed:g}, {self._zones()}", flush=True)
+        executor = playback.runtime.executor
+        with closing(play_live(robot, playback, run_dir)) as ticks, closing(StatusLine(log_every_s=1.0)) as line:
+            for _ in ticks:
+                doing = {Phase.WAITING: "waiting for `x2w go`", Phase.RUNNING: "playing"}.get(executor.phase, "holding")
+                doing = "approaching" if doing == "playing" and playback.approaching else doing
+                line.show(f"frame {playback.frame:.0f}/{last}  {doing}  {executor.cause or playback.runtime.limit}")
+        print("played to the end. The robot holds", *playback.meter.summary(), sep="\n")
+
+    def _zones(self) -> str:
+        return f'with the zones of the task "{self._task}"' if self._task else "with no task's zones"

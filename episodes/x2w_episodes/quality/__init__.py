@@ -1,0 +1,1 @@
+"""Automatic quality validation. `docs/data-checks.md` gives each threshold."""

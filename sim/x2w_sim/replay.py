@@ -1,0 +1,95 @@
+"""A recorded episode, played through the runtime and the controller on the virtual clock."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from x2w_episodes.frame import CONTROL, Control
+from x2w_episodes.reader import Episode
+from x2w_hw.model import RobotModel
+from x2w_hw.profile import Profile
+from x2w_proto.arrays import Array
+from x2w_proto.errors import InputError
+from x2w_proto.rates import COMMAND_HZ
+from x2w_runtime.executor import Phase
+from x2w_runtime.playback import Playback
+from x2w_sim.fold.scene import SETTLE_S, FoldScene
+from x2w_sim.fold.setup import draw_setup
+from x2w_sim.harness import Lockstep
+from x2w_sim.robot import stage_robot
+from x2w_sim.snapshot import Snapshot
+from x2w_sim.tasks import SIMULATED
+from x2w_sim.video import write_video
+from x2w_sim.world import World
+
+COLLECTED_MOVED_SHARE = 0.5
+"""The default of `x2w collect`. A dataset doesn't say in which episodes the cloth was moved."""
+
+
+class BareFloor:
+    def __init__(self, profile: Profile, joint_positions: Array) -> None:
+        self.world = World(profile, stage_robot(profile, ""), joint_positions, np.zeros(3))
+
+    def step(self, now: float) -> None:
+        self.world.step(now)
+
+
+@dataclass(frozen=True)
+class Replayed:
+    playback: Playback
+    seed: int | None
+    """Of the scene. None on a bare floor."""
+    success: bool | None
+    failure: str
+    limit_violations: int
+
+
+def simulate_replay(
+    robot: RobotModel,
+    episode: Episode,
+    fps: int,
+    *,
+    task: str | None,
+    speed: float,
+    seed: int | None = None,
+    moved_share: float | None = None,
+    video: Path | None = None,
+    on_tick: Callable[[Playback], None] = lambda _: None,
+) -> Replayed:
+    """A limit that would make real drives hold is only noted, so that the rest of the episode is seen too."""
+    profile, playback = robot.profile, Playback(robot, episode, fps, task, speed, holds_if_behind=False)
+    if seed is not None and task not in SIMULATED:
+        raise InputError(f"--seed chooses a scene, so it needs --task, one of: {', '.join(SIMULATED)}.")
+    seed = episode.seed if seed is None and task in SIMULATED else seed
+    if seed is not None and seed < 0:
+        raise InputError(f"episode {episode.index} has the seed {seed}, and no scene has a negative one. Give --seed.")
+    if video and seed is None:
+        raise InputError(
+            f"only a task's scene is filmed, and episode {episode.index} has none. Give --task and --seed."
+        )
+    scene: FoldScene | BareFloor
+    if seed is None:
+        first_pose = np.clip(episode.action[0, profile.layout.joint_columns], *profile.per_joint("range").T)
+        scene = BareFloor(profile, first_pose)
+    else:
+        share = _recorded_moved_share(episode) if moved_share is None else moved_share
+        scene = FoldScene(profile, draw_setup(profile, seed, share))
+    loop, executor = Lockstep(robot, scene, dict, playback.runtime, playback), playback.runtime.executor
+    snapshots, settling_ticks = [], round(SETTLE_S * COMMAND_HZ)
+    while settling_ticks and not (loop.tick > 2 and executor.phase is Phase.WAITING):
+        loop.advance()
+        settling_ticks -= playback.finished
+        on_tick(playback)
+        if video and isinstance(scene, FoldScene):
+            snapshots.append(Snapshot.of(scene))
+    if video and seed is not None:
+        write_video(profile, {seed: snapshots}, video)
+    success, failure = (scene.success, scene.verdict) if isinstance(scene, FoldScene) else (None, "")
+    return Replayed(playback, seed, success, failure, scene.world.judge.violations)
+
+
+def _recorded_moved_share(episode: Episode) -> float:
+    control = episode.column(CONTROL)
+    return COLLECTED_MOVED_SHARE if control is not None and (control == Control.SCRIPT).all() else 0.0
