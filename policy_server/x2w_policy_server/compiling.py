@@ -40,7 +40,7 @@ def compile_blocks(model: XR2) -> Forward:
     for block in (*backbone.visual.blocks, *backbone.language_model.layers, *model.expert.blocks):
         block.compile(fullgraph=True)
     for block in model.expert.blocks:
-        block.remember = torch.compile(block.remember, fullgraph=True)
+        block.remember = torch.compile(block.remember, fullgraph=True)  # type: ignore[arg-type, assignment]
     return model
 
 
