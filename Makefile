@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 DEMO := policy_server/x2w_policy_server/demo
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-peers gpu-check lint demo-checkpoint proto setup
+.PHONY: demo test test-peers interop gpu-check lint demo-checkpoint proto setup
 
 demo: setup
 	$(BIN)/x2w-runtime --task fold --sim --video outputs/demo.mp4 --report outputs/demo.json
@@ -20,6 +20,10 @@ test: setup
 test-peers: setup
 	$(BIN)/pytest -q tests/peers/test_openpi.py
 	python=$$($(BIN)/python tests/peers/environments.py) && "$$python" -m pytest -q tests/peers/test_lerobot.py
+
+# Datasets to and from LeRobot 0.7.1, as above, and LeRobot 0.3.3, which reads v2.1 and takes 7 GB more.
+interop: setup
+	$(BIN)/pytest -q tests/peers/test_datasets.py
 
 # Installs nothing and needs no network. It runs from this folder with .venv, or else with PYTHON's own packages.
 gpu-check: export PYTHONPATH := $(subst $() ,:,$(abspath $(dir $(wildcard */x2w_*))))

@@ -66,6 +66,7 @@ def edit(
 def _write(names: Sequence[str], out: Path, edits: "Edits", to: Version | None) -> None:
     from x2w_episodes.editing.export import export
     from x2w_episodes.editing.plan import plan
+    from x2w_episodes.journal import KEPT, PREFIX
     from x2w_episodes.layout import V3
     from x2w_episodes.reader import Dataset
 
@@ -75,6 +76,9 @@ def _write(names: Sequence[str], out: Path, edits: "Edits", to: Version | None) 
         written = export(
             plan(sources, out, edits), version, lambda done, total: progress.update("writing", done, total)
         )
+    for source in sources:
+        if any(source.path.glob(f"{PREFIX}*{KEPT}")):
+            print(f"{source.path} has an unsaved episode, which was left out. The next recording there recovers it.")
     for each in written:
         print(f"{each.path}: {each.info.total_episodes} episodes, {each.info.total_frames} frames, LeRobot {version}")
         if again := each.encoded_again:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from x2w_episodes.layout import INFO_PATH
@@ -36,6 +37,8 @@ def find_snapshot(name: Path) -> Snapshot | None:
     match = HUB_NAME.fullmatch(name.as_posix())
     if match is None or Path(name.parts[0]).exists():
         return None
+    if find_spec("huggingface_hub") is None:
+        raise InputError(f'There is no folder at {name.absolute()}. If it is a hub id, install the extra "server".')
     from huggingface_hub import dataset_info, snapshot_download, try_to_load_from_cache
 
     repository, inner = match[1], Path(match[2].lstrip("/"))

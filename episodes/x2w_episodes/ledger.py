@@ -18,6 +18,8 @@ from x2w_episodes.take import Take
 from x2w_episodes.tasks import read_tasks, tasks_table
 from x2w_proto.errors import InputError
 
+TABLES_AT_ONCE = 40  # pooling costs by the call more than by the episode
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -84,10 +86,11 @@ def _committed_statistics(root: Path, info: Info) -> Statistics:
     is_whole = all(stored.get(key, {}).keys() == set(statistics.SUMMARY_NAMES) for key in numeric)
     if is_whole and stored["index"]["count"].tolist() == [info.total_frames]:
         return {key: stored[key] for key in numeric}
-    parts = []
-    for first in range(0, info.total_episodes, EPISODES_PER_FILE):
+    parts, firsts = [], range(0, info.total_episodes, EPISODES_PER_FILE)
+    for start in range(0, len(firsts), TABLES_AT_ONCE):
+        tables = [_committed_table(root, info, first) for first in firsts[start : start + TABLES_AT_ONCE]]
         try:
-            parts.append(pooled_statistics(_committed_table(root, info, first), numeric))
+            parts.append(pooled_statistics(pa.concat_tables(tables, promote_options="default"), numeric))
         except (KeyError, ValueError, TypeError, IndexError) as error:
-            raise InputError(f"{root / table_path(first)} has malformed statistics: {error}.") from error
+            raise InputError(f"{root}/meta/episodes has malformed statistics: {error}.") from error
     return statistics.pool(parts)

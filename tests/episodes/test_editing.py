@@ -118,6 +118,7 @@ def test_what_we_do_not_know_is_kept_and_markers_outlast_a_new_prompt(corpus, tm
     assert (edited.records[0].model_extra, episode.segments[0]["annotator"]) == ({"operator": "op1"}, 7)
     assert (set(episode.prompts), episode.marked.tolist()) == ({"Fold."}, original.marked.tolist())
     assert edited.statistics()["force"]["max"].tolist() == [[159, 0], [0, -80]]
+    assert edited.statistics()[CAMERA_KEYS[0]]["count"] == LENGTH // 10
     assert (tmp_path / "old/meta/modality.json").read_text() == "{}"
 
 

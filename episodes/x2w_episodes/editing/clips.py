@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import cast
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from x2w_episodes import video
@@ -80,13 +81,16 @@ def _encode(original: av.VideoStream, clip: Clip, start_s: float, count: int, ta
 
 
 def summarise_colours(path: Path, fps: int) -> Summary:
-    """From keyframes, which decode without their neighbours, so that a copy needn't decode all that it copies."""
+    """Keyframes decode without their neighbours, so where they are sample enough, nothing else is decoded."""
+    with video.opened(path, fps, 0) as source:
+        is_key = [packet.is_keyframe for packet in source.demux(video=0) if packet.size]
+    keys_suffice = np.diff(np.flatnonzero([*is_key, True])).max() <= SAMPLED_EVERY_FRAMES
     histogram, due = ColourHistogram(), 0
     with video.opened(path, fps, 0) as source:
-        for number, packet in enumerate(source.demux(source.streams.video[0])):
-            is_sampled = packet.is_keyframe and number >= due
-            if is_sampled or packet.size == 0:  # the last packet is empty, and drains the decoder
+        # The last packet is empty, and drains the decoder.
+        packets = (each for each in source.demux(video=0) if each.is_keyframe or not each.size or not keys_suffice)
+        for frame in (frame for packet in packets for frame in source.streams.video[0].decode(packet)):
+            if (number := round(frame.time * fps)) >= due:
                 due = number + SAMPLED_EVERY_FRAMES
-                for frame in packet.decode():
-                    histogram.add_counts(count_colours(cast(Image, frame.to_ndarray(format="rgb24"))))
+                histogram.add_counts(count_colours(cast(Image, frame.to_ndarray(format="rgb24"))))
     return histogram.summary()
