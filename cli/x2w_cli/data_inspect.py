@@ -1,5 +1,8 @@
 """`x2w data check` and `view`."""
 
+import shlex
+import sys
+import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +13,7 @@ from x2w_cli import options
 from x2w_cli.display import Progress, write_report
 from x2w_cli.entry import new_app
 from x2w_cli.plain_text import plain
+from x2w_proto.errors import InputError
 
 app = new_app()
 Source = Annotated[str, typer.Argument(help="A LeRobot dataset: a folder or a hub id.", metavar="DATASET")]
@@ -53,3 +57,44 @@ def check(
     if not profile:
         print("Limits were not checked. Give the robot's profile with --robot.")
     raise typer.Exit(1 if audit.faults else 0)
+
+
+@app.command()
+def view(
+    source: Source,
+    episode: Annotated[int, typer.Option(min=0, help="Which to show.")] = 0,
+    robot: Recorder = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write a Rerun file, and open no window.",
+            metavar="FILE",
+            show_default="with no display, NAME-episode-N.rrd",
+        ),
+    ] = None,
+) -> None:
+    """Open an episode in Rerun: cameras, the robot in 3-D, plots, prompts, and who had control."""
+    from x2w_episodes.reader import Dataset
+    from x2w_learning.inspection import viewer
+    from x2w_learning.inspection.episode_view import EpisodeView
+    from x2w_runtime.dataset_fit import profile_for
+
+    if out and out.suffix != ".rrd":
+        raise InputError(f"Rerun opens files that end in .rrd, and --out is {out}. Rename it.")
+    dataset = Dataset(source)
+    profile = profile_for(dataset, robot)
+    shown, opens = EpisodeView(dataset, episode, profile), not out and viewer.has_display()
+    if not profile:
+        print("The robot is not drawn. Give its profile with --robot.")
+    with viewer.private_settings(), tempfile.TemporaryDirectory(prefix="x2w-") as scratch:
+        path = out or Path(scratch if opens else "", f"{Path(source).resolve().name}-episode-{episode}.rrd")
+        options.require_writable(path)
+        with closing(Progress()) as progress:
+            for done in shown.write(path):
+                progress.update("reading video", done, shown.steps)
+        for problem in shown.problems:
+            print(f"warning: {plain(problem)}", file=sys.stderr)
+        if opens:
+            viewer.show(path)
+        else:
+            print(f"{path} is written. On a machine with a display, open it with: rerun {shlex.quote(str(path))}")

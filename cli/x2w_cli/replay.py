@@ -1,5 +1,6 @@
 """`x2w replay`: a dataset's episode, or a flight record."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -92,7 +93,7 @@ def replay(
         chosen.in_simulation(seed, moved_share, video)
 
 
-def _refuse(given: dict[str, object], where: str) -> None:
+def _refuse(given: Mapping[str, object], where: str) -> None:
     for name in (name for name, value in given.items() if value is not None):
         raise InputError(f"{name} applies only {where}.")
 

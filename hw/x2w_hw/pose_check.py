@@ -60,7 +60,7 @@ class PoseCheck:
         )
         self.frames = len(self._positions)
         chains = np.array([carriers(robot, link) for link in self._links])
-        self._moves_a_hand, self._trunk = chains.any(axis=0), chains.all(axis=0) & (len(chains) > 1)
+        self._moves_a_hand, self._trunk = chains.max(axis=0), chains.min(axis=0) & (len(chains) > 1)
 
         self.on_trunk = False
         """Whether the poses fit only in a frame that moves with the joints that all hands share."""

@@ -59,4 +59,4 @@ def flagged_values(kind: Kind, flags: Flags, describe: Callable[[int, int], str]
         frame, column = np.argwhere(flags)[0].tolist()
         others = int(flags.any(axis=0).sum()) - 1
         more = f" ({others} other value{'s' * (others > 1)} too)" if others else ""
-        yield from flagged(kind, flags.any(axis=1), describe(frame, column) + more)
+        yield from flagged(kind, flags.max(axis=1), describe(frame, column) + more)

@@ -23,7 +23,7 @@ MAX_UNEXPLAINED = 0.5
 def idling(joints: Joints, timing: Timing, marked: Flags) -> Iterator[Flaw]:
     """Frames that are `marked` as no part of a task may stand still."""
     window = round(IDLE_S * timing.fps)
-    driving = (np.abs(joints.rates) > IDLE_RATE).any(axis=1)
+    driving = np.abs(joints.rates).max(axis=1, initial=0) > IDLE_RATE
     idle = np.zeros(len(driving), bool)
     for first, last in spans(~driving & ~timing.held & ~marked, window):
         for start in range(first, last + 2 - window):

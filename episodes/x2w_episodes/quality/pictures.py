@@ -17,8 +17,10 @@ CHANGE_LEVEL = 12
 STILL_SHARE, MOVING_SHARE = 0.002, 0.01
 """Of the pixels, which have changed."""
 LEAP_FACTOR = 3.0
+REPEATED_SHARE = 0.5
+"""Of the frames. A codec redraws even a frozen picture at each keyframe."""
 FROZEN_S = 0.5
-MOVED = 0.1  # rad
+MOVED = 0.05  # rad
 
 
 class Footage:
@@ -75,9 +77,12 @@ class Footage:
         leap, following = self._changed[last + 1 : last + 3]
         if leap >= max(MOVING_SHARE, LEAP_FACTOR * following):
             return True
-        stopped_dead = self._changed[first - 1] >= MOVING_SHARE
-        lasts = last == len(self._black) - 1 and (stopped_dead or (may_be_carried and first <= last / 2) or first == 1)
-        return bool(lasts and self._repeated[first : last + 1].mean() >= 0.5)
+        stopped_dead, never_resumes = self._changed[first - 1] >= MOVING_SHARE, last == len(self._black) - 1
+        if never_resumes:
+            is_odd = stopped_dead or first == 1 or (may_be_carried and first <= last / 2)
+        else:
+            is_odd = stopped_dead and leap >= MOVING_SHARE
+        return bool(is_odd and self._repeated[first : last + 1].mean() >= REPEATED_SHARE)
 
 
 def _changed_share(sample: NDArray[np.int16], earlier: NDArray[np.int16]) -> float:

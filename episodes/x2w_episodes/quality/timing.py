@@ -34,7 +34,7 @@ class Timing:
         uneven = np.abs(self._stamp_steps_s - 1 / self.fps) > 0.5 / self.fps
         step_s = self._stamp_steps_s[uneven.argmax()]
         yield from flagged("gap", uneven, f"the timestamp moves by {step_s:.3f} s, and a frame is {1 / self.fps:.3f} s")
-        yield from flagged("gap", (self._capture_steps_s < 0).any(axis=1), "the capture time runs backwards")
+        yield from flagged("gap", self._capture_steps_s.min(axis=1) < 0, "the capture time runs backwards")
         missing_s = self._capture_steps_s.max(axis=1) - self._period_s
         lost = missing_s > np.where(self.after_gap, LONG_GAP_S, UNFLAGGED_GAP_S)
         lost &= ~_of_previous(self.held)
