@@ -50,6 +50,9 @@ def doctor(
     ] = 3.0,
     cpu: options.Cpu = None,
     flight_dir: options.FlightDir = options.DEFAULT_FLIGHT_DIR,
+    record: Annotated[
+        Path | None, typer.Option(help="Where recordings go.", metavar="DIR", envvar="X2W_RECORD")
+    ] = None,
     devices: options.Devices = "profile",
     run_dir: options.RunDir = None,
     as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
@@ -83,7 +86,8 @@ def doctor(
 
     def check_all() -> Iterator[Finding]:
         yield from check_robot()
-        yield from (check_certificates(certs), check_disk(flight_dir.expanduser()))
+        yield check_certificates(certs)
+        yield from (check_disk(place.expanduser()) for place in (flight_dir, record) if place)
         yield from check_real_time(core, seconds)
 
     findings = []

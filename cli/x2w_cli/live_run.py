@@ -1,6 +1,7 @@
 """Wires a real-time run to the terminal: its status line while it lasts, and its report however it ends."""
 
 import math
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,8 @@ from x2w_runtime.runtime import Runtime
 from x2w_runtime.settings import Settings
 from x2w_runtime.shadow_log import ShadowLog
 from x2w_runtime.trace import Tracer, trace_path, write_trace
+
+SAVING_S = 120
 
 
 class LiveRun:
@@ -67,6 +70,7 @@ class LiveRun:
                 url = stack.enter_context(metrics_page(self._metrics.registry, self._metrics_address))
                 print(f"metrics: {url}", flush=True)
             stack.callback(self._write_results)
+            stack.callback(self._watchdog.allow, SAVING_S)
             yield client
 
     def rehearse(self, client: PolicyClient, run_dir: Path, devices: str) -> None:
@@ -87,7 +91,7 @@ class LiveRun:
         """Until the judge sees success, or the task's time is up. A simulated or shadow robot needs no go."""
         seed, (control_dir, log) = judge.seed if judge else 0, shadow or (run_dir, None)
         runtime = Runtime(self._robot, client.contract, self._task, self._prompt, self._settings, seed)
-        tracer, seconds = Tracer(runtime), 0.0
+        tracer, seconds, waited_s, before_s = Tracer(runtime), 0.0, 0.0, 0.0
         self._metrics.sources = runtime.executor, client
         recording, rows, success = self._recording, RowMaker(runtime, self.profile, self._task or ""), None
         if recording:
@@ -100,6 +104,9 @@ class LiveRun:
             ):
                 for seconds in ticks:
                     self._watchdog.feed(time.monotonic())
+                    if runtime.executor.phase is Phase.WAITING and not (judge or log):  # nobody would end those waits
+                        waited_s += seconds - before_s
+                    before_s = seconds
                     if recording:
                         recording.add(rows.step(time.monotonic(), cameras.latest()))
                     if log:
@@ -108,7 +115,7 @@ class LiveRun:
                     line.show(f"{seconds:5.1f} s  {alarm}{self._status(runtime, client, cameras, log)}".rstrip())
                     if (judge or log) and runtime.waits_for_no_reason and _sees(cameras, client):
                         tell(control_dir, Request.GO)
-                    if (judge and judge.sees_success()) or seconds >= self._time_limit_s:
+                    if (judge and judge.sees_success()) or seconds - waited_s >= self._time_limit_s:
                         break
                     if log and runtime.status.mode == Mode.STOPPED:
                         raise X2WError(f"the shadow controller stopped: {runtime.status.note}.")
@@ -121,7 +128,7 @@ class LiveRun:
                 success = self._results[-1].success
             if recording:
                 recording.add(rows.finish())
-                recording.end_episode(success)
+                recording.end_episode(success, interrupted=isinstance(sys.exception(), Exception))
 
     def _write_results(self) -> None:
         if not self._tracer:

@@ -8,7 +8,7 @@ from x2w_cli import options
 from x2w_cli.entry import new_app, run
 from x2w_policy_server.serving.settings import MAX_BATCH, MAX_CONNECTIONS, MAX_RATE_HZ, Execution, Listeners
 from x2w_proto.address import DEFAULT_SERVER
-from x2w_proto.run_folder import run_folder
+from x2w_proto.run_folder import POLICY_SERVICE, run_folder
 
 app = new_app()
 
@@ -40,7 +40,7 @@ def serve_policy(
     serve(
         options.source(ckpt, mapping),
         Execution(compile, max_batch, threads),
-        Listeners(run_folder(run_dir), listen, certs, metrics, max_connections, max_rate),
+        Listeners(run_folder(run_dir, POLICY_SERVICE), listen, certs, metrics, max_connections, max_rate),
         lambda address: print(f"listening on {address}", flush=True),
     )
 

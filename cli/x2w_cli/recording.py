@@ -27,8 +27,8 @@ class Recording:
         for frame in frames:
             self.recorder.add(frame)
 
-    def end_episode(self, success: bool | None) -> None:
-        self.recorder.end(success).add_done_callback(self._acknowledge)
+    def end_episode(self, success: bool | None, interrupted: bool) -> None:
+        self.recorder.end(success, interrupted=interrupted).add_done_callback(self._acknowledge)
 
     def close(self) -> None:
         with self._writer:

@@ -9,7 +9,7 @@ from x2w_controller.motion.inputs import NONE, first_not_finite, track_drives
 from x2w_controller.motion.safe_motion import SafeMotion
 from x2w_controller.parking import Parking
 from x2w_controller.states import States
-from x2w_hw.poses import park_pose, start_pose
+from x2w_hw.poses import far_outside, park_pose, start_pose
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
 from x2w_proto.compiled import bound
@@ -32,6 +32,8 @@ STANDING = 1e-3  # rad, or rad/s for a wheel, within which targets count as stan
 DRIVES_GONE_S = 10.0
 """After a shorter silence, commands may still be reaching the drives."""
 UNHEARD = (Cause.STALE_STATE, Cause.SILENT_DRIVE, Cause.MISSING_JOINT)
+LEASH = 0.9
+"""Of the tracking error that is allowed. A stopped robot's command stays this near, which still holds a load up."""
 LIMIT_SHOWN_S = 0.3
 """A limit that bent a single tick is still named for this long, so that it can be read."""
 
@@ -64,7 +66,8 @@ class Controller:
         self._stall_s = profile.drives.timeout_s or COMMAND_TIMEOUT_S
         self._grips = np.isin(self._names, profile.gripping_joints)
         self._task_began_at = self._limit_at = -math.inf
-        self._limit = 0
+        self._limit, self._is_astray = 0, False
+        self._leash = np.where(self._grips[: self._joints], np.inf, LEASH * profile.per_joint("max_tracking_error"))
         self._bad_target = bound(first_not_finite, self.received.buffer)
         self._bad_state = bound(first_not_finite, self.measured.values.ravel())
         self._track = bound(
@@ -143,6 +146,17 @@ class Controller:
             motion.rest_at(self.command.values[POSITION, : self._joints].copy())
             states.fail(Cause.STALLED)
         cause, drive = self._fault = self._find_fault(now)
+        if (
+            self._is_astray
+            and states.mode is Mode.STOPPED
+            and motion.at_rest
+            and (states.gave_way or cause is not Cause.TRACKING_ERROR)
+        ):
+            # A robot whose power is cut falls. When it returns, a command that had stayed behind would be a lunge.
+            measured = self.measured.values[POSITION, : self._joints]
+            motion.rest_at(
+                np.clip(self.command.values[POSITION, : self._joints], measured - self._leash, measured + self._leash)
+            )
         if cause is Cause.NONE or cause is Cause.TRACKING_ERROR:
             if not states.armed:
                 motion.rest_at(self.measured.values[POSITION, : self._joints])
@@ -163,7 +177,7 @@ class Controller:
 
     def _find_fault(self, now: float) -> tuple[Cause, int]:
         measured = self.measured
-        age_s = abs(now - measured.stamp)
+        age_s, self._is_astray = abs(now - measured.stamp), False
         if not age_s < self._state_timeout_s:
             if missing := measured.missing_drive:
                 return self._blame(Cause.MISSING_JOINT, missing, Cause.STALE_STATE)
@@ -171,6 +185,7 @@ class Controller:
         if (index := self._bad_state()) != NONE:
             return Cause.BAD_STATE, index % len(self._names)
         astray = self._track(age_s)
+        self._is_astray = astray != NONE
         if faulty := measured.faulty_drive:
             return self._blame(Cause.DRIVE_FAULT, faulty)
         if overheated := measured.overheated_drive:
@@ -186,6 +201,10 @@ class Controller:
     def _obey(self, now: float, request: Request) -> str:
         before, (cause, drive), targets = self.mode, self._fault, self._targets
         fault = cause.describe(self._names[drive]) or ("" if self.motion.at_rest else "the robot is still braking")
+        if request in (Request.GO, Request.HOME, Request.PARK) and self.states.armed and not fault:
+            fault = far_outside(self._profile, self.command.values[POSITION])
+            if fault:
+                return fault.rstrip(".")
         refusal = self.states.obey(request, fault=fault, not_ready=fault or self._why_targets_are_not_ready(now))
         if self.mode is Mode.PARKING and before is not Mode.PARKING:
             self._parking.begin(now, park_pose(self._profile), self.command.values[POSITION], self._rows)

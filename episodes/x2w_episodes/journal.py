@@ -50,8 +50,8 @@ class Journal:
         self._append({"row": row}, *self._map(Encoder.encode, self._encoders, images), *counts)
         self.rows += 1
 
-    def end(self, success: bool | None) -> None:
-        self._append({"success": success, "interrupted": False})
+    def end(self, success: bool | None, *, interrupted: bool = False) -> None:
+        self._append({"success": success, "interrupted": interrupted})
 
     def sync(self) -> None:
         """A kill loses nothing that was added. After this, neither does a power cut."""

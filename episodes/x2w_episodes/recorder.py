@@ -54,10 +54,10 @@ class Recorder:
         self._is_first_row = False
         self._jobs.put(partial(self._add, frame, is_behind))
 
-    def end(self, success: bool | None = None) -> Future[int | None]:
+    def end(self, success: bool | None = None, *, interrupted: bool = False) -> Future[int | None]:
         """Gives the episode's number once it is on disk, None if it had no rows, or an X2WError."""
         saved = Future[int | None]()
-        self._jobs.put(partial(self._end, success, saved))
+        self._jobs.put(partial(self._end, success, interrupted, saved))
         return saved
 
     def close(self) -> None:
@@ -95,10 +95,10 @@ class Recorder:
                 self._journal.sync()
                 self._synced_at = time.monotonic()
 
-    def _end(self, success: bool | None, saved: Future[int | None]) -> None:
+    def _end(self, success: bool | None, interrupted: bool, saved: Future[int | None]) -> None:
         try:
             if self._journal:
-                self._journal.end(success)
+                self._journal.end(success, interrupted=interrupted)
                 self._journal.sync()
         except OSError as error:
             self._give_up(error)

@@ -9,6 +9,7 @@ import numpy as np
 from x2w_hw.cameras import open_cameras
 from x2w_hw.drives import open_drives
 from x2w_hw.model import RobotModel
+from x2w_hw.poses import far_outside
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Image
 from x2w_proto.errors import X2WError
@@ -21,7 +22,6 @@ START_WITHIN_S = 10.0
 POLL_S = 0.002
 MIN_RATE_SHARE, MAX_CAMERA_AGE_S = 0.8, 0.15
 BLACK = 8
-OUTSIDE = 0.05  # rad or m beyond a range, which points to a wrong sign, offset or unit
 
 
 def check_profile(profile: Profile) -> Finding:
@@ -103,10 +103,4 @@ def judge_drives(profile: Profile, state: DriveState, longest_gap_s: float) -> s
         return "No state arrives. Switch the drives on, and check `[drives]` in the profile."
     if longest_gap_s > allowed_s:
         return f"They were silent for {longest_gap_s:.2f} s, and {allowed_s:g} s stops the robot. Check their link."
-    for joint, position in zip(profile.joints, state.values[POSITION], strict=False):
-        if not joint.range[0] - OUTSIDE <= position <= joint.range[1] + OUTSIDE:
-            return (
-                f"{joint.name} is at {position:.2f}, and its range is {joint.range[0]:g} to {joint.range[1]:g}. "
-                "Check its zero, its sign and its unit."
-            )
-    return ""
+    return far_outside(profile, state.values[POSITION])

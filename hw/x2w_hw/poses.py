@@ -9,6 +9,21 @@ from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
 from x2w_proto.local_messages import NO_TASK
 
+FAR_OUTSIDE = 0.1
+"""Of a joint's range. Nearer than that, the joint is brought back gently."""
+
+
+def far_outside(profile: Profile, positions: Array) -> str:
+    """Names a joint whose position is not to be believed."""
+    for joint, position in zip(profile.joints, positions, strict=False):
+        lower, upper = joint.range
+        if not lower - FAR_OUTSIDE * (upper - lower) <= position <= upper + FAR_OUTSIDE * (upper - lower):
+            return (
+                f"{joint.name} is at {position:.2f}, and its range is {lower:g} to {upper:g}. "
+                "Check its zero, its sign and its unit."
+            )
+    return ""
+
 
 def park_pose(profile: Profile) -> Array:
     return _pose(profile, {joint.name: joint.park for joint in profile.joints if joint.park is not None})

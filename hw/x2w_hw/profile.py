@@ -27,6 +27,8 @@ FORMAT_VERSION = 1
 STAND_IN = Path(__file__).parent / "robots" / "x2w_stand_in.toml"
 STAND_IN_NAME = "x2w-stand-in"
 MAX_JOINTS = 200
+ENFORCED = dict.fromkeys(("joints", "base", "link_masses", "payloads", "collision", "keep_out"), True)
+"""By the controller, from the profile that it started with."""
 
 
 class Profile(Section):
@@ -98,9 +100,17 @@ class Profile(Section):
 
     @property
     def signature(self) -> tuple[str, ...]:
-        """What a runtime and a controller must agree on: a command's columns, the tasks' numbers, and what is real."""
+        """What a runtime and a controller must agree on: columns, tasks, limits, zones, and what is real."""
+        limits = self.model_dump_json(include=ENFORCED | {"tasks": {"__all__": {"start", "keep_out"}}})
         wiring = (self.drives.kind, [entry.topic for entry in self.drives.command], self.ros2, self.simulated_cameras)
-        return (self.name, *self.layout.action_names, *self.tasks, repr(wiring))
+        return (
+            self.name,
+            *self.layout.action_names,
+            *self.tasks,
+            repr(wiring),
+            limits,
+            self.urdf_path.read_bytes().hex(),
+        )
 
     @property
     def simulated_cameras(self) -> list[str]:

@@ -161,7 +161,10 @@ def connect(run_dir: Path, endpoint: Endpoint, signature: Sequence[str]) -> Peer
     connection.close()
     if greeting == TAKEN:
         raise X2WError(f"another process already uses the {endpoint.name} in {run_dir}. End that one first.")
-    raise InputError(f"the {endpoint.owner} in {run_dir} has another profile or release. Give both the same --robot.")
+    raise InputError(
+        f"the {endpoint.owner} in {run_dir} has another profile or release.\n"
+        "Give both the same --robot. After an edit, restart both."
+    )
 
 
 def _greeting(signature: Sequence[str]) -> bytes:

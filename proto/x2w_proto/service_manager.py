@@ -24,3 +24,9 @@ class Watchdog:
             with suppress(OSError):
                 self._socket.sendto(self._message, self._address)
                 self._due_at, self._message = now + self._every_s, b"WATCHDOG=1"
+
+    def allow(self, seconds: int) -> None:
+        """For the work that follows the loop's last turn."""
+        if self._socket:
+            with suppress(OSError):
+                self._socket.sendto(f"WATCHDOG_USEC={seconds * 10**6}".encode(), self._address)

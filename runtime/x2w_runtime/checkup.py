@@ -75,7 +75,7 @@ def check_server(profile: Profile, address: str, certs: Path | None, pictures: M
 def check_disk(folder: Path) -> Finding:
     existing = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.exists(each))  # noqa: PTH110
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
-        return Finding("disk", False, f"{existing} is not a folder that you can write in. Choose another --flight-dir.")
+        return Finding("disk", False, f"{existing} is not a folder that you can write in. Choose another.")
     free_gb = shutil.disk_usage(existing).free / 1e9
-    advice = "" if free_gb >= MIN_FREE_GB else f". Flight records need room: free at least {MIN_FREE_GB:g} GB."
+    advice = "" if free_gb >= MIN_FREE_GB else f". Free at least {MIN_FREE_GB:g} GB."
     return Finding("disk", not advice, f"{free_gb:.1f} GB are free for {folder}{advice}")

@@ -139,7 +139,7 @@ class Executor:
         played_rows, voter = self._strategy.played_rows, (reply.source, query.prompt)
         # If the robot stood still meanwhile, no row of this chunk is out of date.
         first_tick = query.tick if self.phase is Phase.RUNNING and not played_rows else timeline.open_tick
-        is_held = np.isin(self.contract.action_names, self.contract.held_actions)
+        is_held = np.array([name in self.contract.held_actions for name in self.contract.action_names])
         timeline.add(first_tick, chunk[:played_rows], is_held, alone=voter != self._voter)
         self._chunk_at = timeline.plan_end / self.rate_hz if played_rows else reply.arrived_at
         self._voter, self.cause, self.checkpoint = voter, "", reply.checkpoint

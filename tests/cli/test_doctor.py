@@ -120,7 +120,7 @@ def test_slow_link_and_full_disk_are_named(profile, fitting, tmp_path, monkeypat
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     assert checkup.check_disk(tmp_path / "flights")[1:] == (
         False,
-        f"0.1 GB are free for {tmp_path}/flights. Flight records need room: free at least 2 GB.",
+        f"0.1 GB are free for {tmp_path}/flights. Free at least 2 GB.",
     )
 
 

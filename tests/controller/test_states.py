@@ -148,9 +148,31 @@ def test_blocked_joint_stops_it_and_is_let_off_once(profile):
     step_blind(controller, 0.06, 0.2, fresh=True)
     assert (controller.mode, controller.cause) == (Mode.STOPPED, "left_elbow is too far from its command")
     assert controller.command.values[POSITION, 9] == -1.79
-    controller.measured.values[POSITION, 9] = -1.5
+    controller.measured.values[POSITION, 9] = -1.7
     step_blind(controller, 0.2, 0.3, fresh=True)
-    assert controller.command.values[POSITION, 9] == -1.79, "a sinking arm is still held"
+    assert controller.command.values[POSITION, 9] == -1.79, "a sagging arm is still held"
+
+
+@pytest.mark.parametrize("reports_a_fault", [False, True])
+def test_arm_that_fell_without_power_is_not_thrown_back_when_the_power_returns(profile, reports_a_fault):
+    controller = running(profile).controller
+    controller.measured.faulty_drive = 10 * reports_a_fault
+    for tick, elbow in enumerate(np.linspace(-1.95, -0.3, 500), 40):
+        controller.measured.values[POSITION, 9] = elbow
+        step_blind(controller, tick / 1000, (tick + 1) / 1000, fresh=True)
+        assert abs(controller.command.values[POSITION, 9] - elbow) < 0.155
+    controller.measured.faulty_drive = 0
+    step_blind(controller, 0.54, 0.55, fresh=True)
+    controller.step(0.55, Request.CLEAR)
+    assert controller.mode is Mode.HOLDING
+
+
+@pytest.mark.parametrize("request_", [Request.GO, Request.HOME, Request.PARK])
+def test_nothing_moves_while_a_joint_is_far_outside_its_range(profile, request_):
+    robot = IdealRobot(profile, start=action(profile, left_elbow=1.95)[:22])
+    robot.try_go()
+    assert "left_elbow is at 1.95" in ask(robot, request_)
+    assert robot.controller.mode is Mode.HOLDING
 
 
 def test_collision_while_braking_from_a_stop_is_let_off_and_can_be_cleared(moving):

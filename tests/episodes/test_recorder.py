@@ -144,7 +144,7 @@ def test_next_episode_is_journalled_while_the_last_is_being_committed(tmp_path, 
     may_go, replace_file, ended, end = threading.Event(), Path.replace, [], Journal.end
     with DatasetWriter(tmp_path, SCHEMA) as writer:
         monkeypatch.setattr(Path, "replace", lambda *given: may_go.wait(PATIENCE_S) and replace_file(*given))
-        monkeypatch.setattr(Journal, "end", lambda *given: ended.append(end(*given)))
+        monkeypatch.setattr(Journal, "end", lambda *given, **how: ended.append(end(*given, **how)))
         recorder = Recorder(writer)
         saves = [record(recorder, make_frames(seed), seed) or recorder.end() for seed in (0, 1)]
         wait_for(lambda: len(ended) == 2)

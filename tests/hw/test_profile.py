@@ -50,3 +50,15 @@ def test_profile_saved_on_windows_reads_the_same(edited_profile, profile):
     path = edited_profile()
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_profile(path).model_dump() == profile.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        ("[0.64, 0, 0.7]", "[0.64, 0, 0.8]", True),
+        ("max_effort = 250", "max_effort = 200", True),
+        ("the cloth", "it", False),
+    ],
+)
+def test_runtime_and_controller_must_agree_on_what_the_controller_enforces(profile, edited_profile, old, new, matters):
+    assert (load_profile(edited_profile(old, new)).signature != profile.signature) == matters

@@ -12,6 +12,8 @@ from x2w_proto.arrays import Array
 NEW_SHAPES_PER_TICK = 2
 """Each takes a good part of a tick."""
 NAMES_SHOWN = 30
+SENDER_KEPT_S = 1.2
+"""Longer than the period of a stray publisher at 1 Hz."""
 
 Alarms = dict[int, tuple[float, float]]
 """For a column, the offending value and when it was read."""
@@ -53,6 +55,7 @@ class JointReader:
         self.only_from: Collection[int] | None = None
         """The writers that count, if not all do."""
         self._refusal, self._names_heard = "", list[str]()
+        self._senders: dict[int, tuple[Shape, float]] = {}
 
     def discard(self) -> None:
         for _ in range(self._depth):
@@ -75,7 +78,22 @@ class JointReader:
                 except MalformedError as error:
                     self._refusal = f"{error}. Compare `fields` and the .msg files with the robot's"
                     continue
+            if self._has_double(shape, now):
+                self._refusal = "has joints that a second program reports too. End the stray one"
+                continue
             self._use(shape, data, now)
+
+    def _has_double(self, shape: Shape, now: float) -> bool:
+        """Neither of two publishers of one joint can be believed, so its state then grows old."""
+        sender, senders = self.reader.sender, self._senders
+        senders[sender] = shape, now
+        if len(senders) == 1:
+            return False
+        self._senders = senders = {each: last for each, last in senders.items() if now - last[1] < SENDER_KEPT_S}
+        own = set(shape.columns.tolist())
+        return any(
+            each != sender and not own.isdisjoint(other.columns.tolist()) for each, (other, _) in senders.items()
+        )
 
     def _use(self, shape: Shape, data: bytes, now: float) -> None:
         codes = shape.faults.unpack(data)

@@ -1,6 +1,7 @@
 """The controller itself, on drives over DDS."""
 
 import math
+from contextlib import closing
 
 import pytest
 
@@ -18,6 +19,7 @@ SPLIT = [ACME_STATE | {"joints": UPPER}, {"joints": ["waist", "wheels"]}], [ACME
 
 class Rig:
     def __init__(self, profile, robot, drives, clock):
+        self.profile = profile
         self.controller, self.robot, self.drives, self._clock = Controller(profile), robot, drives, clock
 
     def run(self, seconds, request=Request.STATUS):
@@ -103,3 +105,17 @@ def test_writer_that_appears_later_stops_the_robot(rig):
     assert rig.run(0.1) is Mode.STOPPED
     assert "another program publishes commands" in rig.controller.cause
     assert rival.topic in rig.drives.problem
+
+
+def test_second_publisher_of_the_same_joints_keeps_it_unarmed_or_stops_it(rig):
+    def run_beside_a_stray():
+        with closing(RosRobot(rig.profile)) as stray:
+            for _ in range(12):
+                stray.publish()
+                rig.run(0.25)
+            assert "a second program reports too" in rig.drives.problem
+        return rig.controller.mode
+
+    assert run_beside_a_stray() is Mode.DISARMED
+    assert rig.run(3) is Mode.HOLDING
+    assert run_beside_a_stray() is Mode.STOPPED
