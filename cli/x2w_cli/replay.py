@@ -29,7 +29,10 @@ def replay(
     speed: Annotated[
         float | None,
         typer.Option(
-            help="Below 1 is slow motion.", show_default="the profile's, which is the most", rich_help_panel=EPISODE
+            help="Below 1 is slow motion.",
+            envvar="X2W_SPEED",
+            show_default="the profile's, which is the most",
+            rich_help_panel=EPISODE,
         ),
     ] = None,
     seed: Annotated[
@@ -72,7 +75,7 @@ def replay(
     if episode is None:
         if Path(source).is_dir():
             raise InputError(f"{source} is a folder. To play an episode of a dataset, say which: --episode N.")
-        _refuse(simulated | {"--task": task, "--speed": speed, "--real": real or None}, "with --episode")
+        _refuse(simulated | {"--task": task, "--real": real or None}, "with --episode")
         _replay_flight(Path(source), picture, joint or [])
         return
     _refuse({"--picture": picture, "--joint": joint}, "to a flight record")

@@ -58,11 +58,11 @@ class Inspector:
         yield from timing.gaps()
         if joints.names:
             yield from values.jumps(joints, timing, limits)
+            yield from motion.idling(joints, timing, episode.marked)
             yield from motion.lag(joints, schema.fps)
         else:
-            detail = "no value of the state follows the action, so jumps, lag and frozen cameras can't be told"
+            detail = "no value of the state follows the action, so jumps, idling, lag and frozen cameras can't be told"
             yield Flaw("layout", detail, fault=False)
-        yield from motion.idling(joints, timing, episode.marked)
         blank = np.array([not prompt.strip() for prompt in episode.prompts])
         yield from flagged("prompt", blank & ~episode.marked, "the prompt is empty")
         if episode.interrupted:

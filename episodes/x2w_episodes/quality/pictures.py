@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,11 +12,13 @@ from x2w_episodes.statistics import SAMPLED_SIDE_PX
 from x2w_proto.arrays import Array, Image, Indices
 from x2w_proto.errors import InputError
 
+BLOCKS = (16, 16)
+"""Pictures are compared as the means of these, which a codec alters far less than it does a pixel."""
 BLACK_LEVEL, BLACK_SHARE = 16, 0.99
 CHANGE_LEVEL = 12
 """Of 255: above a sensor's noise and a codec's."""
-STILL_SHARE, MOVING_SHARE = 0.002, 0.01
-"""Of the pixels, which have changed."""
+MOVING_SHARE = 0.01
+"""Of the blocks, which have changed."""
 LEAP_FACTOR = 3.0
 REPEATED_SHARE = 0.5
 """Of the frames. A codec redraws even a frozen picture at each keyframe."""
@@ -30,7 +33,7 @@ class Footage:
         self._camera, self._decoded, self._problem = camera, 0, ""
         self._black, self._still, self._repeated = np.zeros((3, length), bool)
         self._changed = np.zeros(length + 2)
-        """The share of pixels, since the frame before. It is 0 for two frames past the end."""
+        """The share of blocks, since the frame before. It is 0 for two frames past the end."""
         self._colour_sum = np.zeros(3)
 
     @property
@@ -42,16 +45,17 @@ class Footage:
         previous = anchor = None
         try:
             for frame, image in enumerate(images):
-                stride = max(1, min(image.shape[:2]) // SAMPLED_SIDE_PX)
-                sample = image[::stride, ::stride].astype(np.int16)
-                self._black[frame] = (sample <= BLACK_LEVEL).mean() >= BLACK_SHARE
-                self._colour_sum += sample.reshape(-1, 3).T.copy().mean(axis=1)
+                stride = max(1, min(image.shape[:2]) // (2 * SAMPLED_SIDE_PX))
+                sample = np.ascontiguousarray(image[::stride, ::stride])
+                blocks = cv2.resize(sample, BLOCKS, interpolation=cv2.INTER_AREA).astype(np.int16)
+                self._black[frame] = (blocks <= BLACK_LEVEL).mean() >= BLACK_SHARE
+                self._colour_sum += blocks.mean(axis=(0, 1))
                 if previous is not None and anchor is not None:
-                    self._changed[frame] = _changed_share(sample, previous)
-                    self._repeated[frame] = np.array_equal(sample, previous)
+                    self._changed[frame] = _changed_share(blocks, previous)
+                    self._repeated[frame] = np.array_equal(blocks, previous)
                     # Against the first frame of the stillness, so that slow motion adds up.
-                    self._still[frame] = _changed_share(sample, anchor) < STILL_SHARE
-                previous, anchor = sample, anchor if self._still[frame] else sample
+                    self._still[frame] = _changed_share(blocks, anchor) == 0
+                previous, anchor = blocks, anchor if self._still[frame] else blocks
                 self._decoded += 1
         except InputError as error:
             self._problem = str(error).rstrip(".")
