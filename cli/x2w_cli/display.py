@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from x2w_cli.plain_text import plain
 from x2w_proto.errors import X2WError
 
 CLEAR_LINE = "\r\x1b[K"
@@ -29,7 +30,7 @@ class StatusLine:
             return
         self._shown_at = time.monotonic()
         # A server's error text may be in it, and must not steer the terminal.
-        text = "".join(character if character.isprintable() else " " for character in text)
+        text = plain(text)
         sys.stderr.write(
             CLEAR_LINE + text[: shutil.get_terminal_size().columns - 1] if self._is_terminal else text + "\n"
         )

@@ -11,6 +11,7 @@ import typer
 
 from x2w_cli import options
 from x2w_cli.entry import new_app
+from x2w_cli.plain_text import plain
 from x2w_proto.address import DEFAULT_SERVER
 from x2w_proto.errors import InputError, X2WError
 from x2w_proto.finding import Finding
@@ -94,7 +95,7 @@ def doctor(
     for finding in check_all():
         findings.append(finding)
         if not as_json:
-            detail = "".join(each if each.isprintable() else " " for each in finding.detail)
+            detail = plain(finding.detail.replace("\n", " "))
             verdict = typer.style("ok  ", "green") if finding.passed else typer.style("FAIL", "red", bold=True)
             typer.echo(f"{verdict}  {finding.subject}: {detail}")
     if as_json:

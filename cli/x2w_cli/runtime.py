@@ -95,10 +95,7 @@ def run_task(
     wiring = Devices.SIMULATOR if sim and devices == "profile" else Devices(devices)
     profile = rewired(load_profile(robot), wiring, run_folder(run_dir))
     settings = options.settings(strategy, decay, delay_rule, profile.speed if speed is None else speed)
-    if settings.speed > profile.speed:
-        raise InputError(
-            f"--speed is {speed:g}, and {profile.path} allows {profile.speed:g}. Raise `speed` there first."
-        )
+    profile.require_speed(settings.speed)
     live = LiveRun(profile, task, prompt, settings, report, metrics, certs, record)
     options.require_writable(report, video)
     if not sim:

@@ -180,6 +180,10 @@ class Profile(Section):
                 "Give each camera a real `source`."
             )
 
+    def require_speed(self, speed: float) -> None:
+        if speed > self.speed:
+            raise InputError(f"--speed is {speed:g}, and {self.path} allows {self.speed:g}. Raise `speed` there first.")
+
     def task_number(self, name: str | None) -> int:
         return NO_TASK if name is None else list(self.tasks).index(name)
 

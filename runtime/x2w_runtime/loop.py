@@ -14,14 +14,14 @@ from x2w_proto.local_socket import connect
 from x2w_proto.rates import COMMAND_HZ
 from x2w_proto.run_folder import CONTROLLER
 from x2w_runtime.meter import Meter
-from x2w_runtime.policy_client import PolicyClient
+from x2w_runtime.query import LiveLink
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.trace import Tracer
 
 
 def run_ticks(
     runtime: Runtime,
-    link: PolicyClient,
+    link: LiveLink,
     cameras: Cameras,
     profile: Profile,
     run_dir: Path,

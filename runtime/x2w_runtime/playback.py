@@ -34,8 +34,7 @@ class Playback:
                 f"the action of episode {episode.index} is not finite in frame {bad.argmax()}. "
                 "Trim it with `x2w data edit`."
             )
-        if speed > profile.speed:
-            raise InputError(f"--speed is {speed:g}, and {profile.path} allows {profile.speed:g}. Raise `speed` there.")
+        profile.require_speed(speed)
         self.contract = Contract(
             robot=profile.name, state_names=layout.state_names, action_names=layout.action_names, cameras=()
         )

@@ -60,3 +60,11 @@ class Link(Protocol):
     def send(self, query: Query) -> None: ...
 
     def poll(self, now: float) -> Reply | None: ...
+
+
+class LiveLink(Link, Protocol):
+    """One that outlasts an episode, and whose policy may change."""
+
+    contract: Contract
+
+    def forget(self) -> None: ...

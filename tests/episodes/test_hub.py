@@ -1,20 +1,15 @@
 """The real hub client, against a hub of one repository on loopback."""
 
-import hashlib
-import json
 import os
 import socket
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
 
 import pytest
 
 from episodes.samples import edit_info, save
+from loopback_hub import publishing
 
-COMMIT = "a" * 40
 SCRIPT = """
 import sys
 from x2w_episodes import hub
@@ -37,36 +32,8 @@ def hub_port(tmp_path):
     for folder, seeds in [(".", [0, 1]), ("sets/second", [3, 5]), ("escaping", [0, 1])]:
         save(published / folder, seeds)
     edit_info(published / "escaping", data_path="../data/chunk-000/file-{file_index:03d}.parquet")
-    files = {str(path.relative_to(published)): path.read_bytes() for path in published.rglob("*") if path.is_file()}
-    tree = [
-        {"type": "file", "path": name, "size": len(body), "oid": hashlib.sha1(body).hexdigest()}
-        for name, body in files.items()
-    ]
-    information = json.dumps({"id": "acme/folds", "sha": COMMIT}).encode()
-    pages = {
-        "/api/datasets/acme/folds": information,
-        "/api/datasets/acme/folds/revision/main": information,
-        f"/api/datasets/acme/folds/tree/{COMMIT}": json.dumps(tree).encode(),
-        **{f"/datasets/acme/folds/resolve/{COMMIT}/{name}": body for name, body in files.items()},
-    }
-
-    class Hub(BaseHTTPRequestHandler):
-        def do_GET(self):
-            body = pages.get(unquote(self.path.partition("?")[0]), b"")
-            self.send_response(200 if body else 404)
-            self.send_header("Content-Length", len(body))
-            self.send_header("ETag", hashlib.sha1(body).hexdigest())
-            self.send_header("X-Repo-Commit", COMMIT)
-            self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(body)
-
-        do_HEAD = do_GET
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server.server_port
-        server.shutdown()
+    with publishing(published, "acme/folds", "datasets") as port:
+        yield port
 
 
 def read(names, port, home, timeout_s=30):

@@ -1,20 +1,16 @@
 """The real hub client, against a hub of one model on loopback."""
 
-import hashlib
-import json
 import os
 import socket
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from loopback_hub import publishing
 from policy_server.tiny_model import random_model
 from x2w_policy_server.checkpoint import save_checkpoint
 
-COMMIT = "a" * 40
 SCRIPT = """
 import sys
 from x2w_policy_server import checkpoint_folder
@@ -31,36 +27,8 @@ except InputError as error:
 @pytest.fixture
 def hub_port(tmp_path):
     save_checkpoint(random_model(), tmp_path / "published")
-    files = {path.name: path.read_bytes() for path in (tmp_path / "published").iterdir()}
-    tree = [
-        {"type": "file", "path": name, "size": len(body), "oid": hashlib.sha1(body).hexdigest()}
-        for name, body in files.items()
-    ]
-    information = json.dumps({"id": "acme/fold", "sha": COMMIT}).encode()
-    pages = {
-        "/api/models/acme/fold": information,
-        "/api/models/acme/fold/revision/main": information,
-        f"/api/models/acme/fold/tree/{COMMIT}": json.dumps(tree).encode(),
-        **{f"/acme/fold/resolve/{COMMIT}/{name}": body for name, body in files.items()},
-    }
-
-    class Hub(BaseHTTPRequestHandler):
-        def do_GET(self):
-            body = pages.get(self.path.partition("?")[0], b"")
-            self.send_response(200 if body else 404)
-            self.send_header("Content-Length", len(body))
-            self.send_header("ETag", hashlib.sha1(body).hexdigest())
-            self.send_header("X-Repo-Commit", COMMIT)
-            self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(body)
-
-        do_HEAD = do_GET
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server.server_port
-        server.shutdown()
+    with publishing(tmp_path / "published", "acme/fold", "models") as port:
+        yield port
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from x2w_episodes.quality.inspector import Inspector
 from x2w_episodes.reader import Dataset
@@ -17,9 +16,6 @@ from x2w_runtime.loop import run_ticks
 from x2w_runtime.meter import Meter
 from x2w_runtime.playback import Playback
 from x2w_runtime.trace import Tracer
-
-if TYPE_CHECKING:
-    from x2w_runtime.policy_client import PolicyClient
 
 
 def require_safe_to_play(robot: RobotModel, source: str, dataset: Dataset, index: int, task: str | None) -> None:
@@ -45,10 +41,9 @@ def require_safe_to_play(robot: RobotModel, source: str, dataset: Dataset, index
 def play_live(robot: RobotModel, playback: Playback, run_dir: Path) -> Generator[None, None, None]:
     """Yields after each command. It never says go, and leaves the controller holding however it ends."""
     profile, runtime = robot.profile, playback.runtime
-    link = cast("PolicyClient", playback)  # the loop takes only its `contract` and `forget` beyond a Link
     with (
         closing(open_cameras(profile.model_copy(update={"cameras": ()}), run_dir)) as no_cameras,
-        closing(run_ticks(runtime, link, no_cameras, profile, run_dir, Meter(), Tracer(runtime))) as ticks,
+        closing(run_ticks(runtime, playback, no_cameras, profile, run_dir, Meter(), Tracer(runtime))) as ticks,
     ):
         for _ in ticks:
             if playback.finished:
