@@ -74,7 +74,7 @@ def _write(names: Sequence[str], out: Path, edits: "Edits", to: Version | None) 
     version = V3 if to == "v3" else to or sources[0].info.codebase_version
     with closing(Progress()) as progress:
         written = export(
-            plan(sources, out, edits), version, lambda done, total: progress.update("writing", done, total)
+            sources, plan(sources, out, edits), version, lambda done, total: progress.update("writing", done, total)
         )
     for source in sources:
         if any(source.path.glob(f"{PREFIX}*{KEPT}")):

@@ -4,12 +4,14 @@ from contextlib import closing
 from pathlib import Path
 
 from x2w_cli.display import Progress, StatusLine
+from x2w_episodes.quality.timing import Timing
 from x2w_episodes.reader import Dataset
 from x2w_hw.model import RobotModel
 from x2w_hw.profile import load_profile
 from x2w_hw.wiring import Devices, rewired
 from x2w_learning.inspection.real_replay import play_live, require_safe_to_play
 from x2w_proto.errors import X2WError
+from x2w_proto.rates import MIN_SPEED
 from x2w_runtime.dataset_fit import recorded_task, require_fit
 from x2w_runtime.executor import Phase
 from x2w_runtime.playback import Playback
@@ -23,7 +25,8 @@ class EpisodeReplay:
         if task is not None:
             self._profile.task(task)
         self._task = task or recorded_task(self._episode, self._profile)
-        self._speed = self._profile.speed if speed is None else speed
+        recorded_speed = max(Timing(self._episode, self._fps).speed, MIN_SPEED)
+        self._speed = min(self._profile.speed, recorded_speed) if speed is None else speed
 
     def in_simulation(self, seed: int | None, moved_share: float | None, video: Path | None) -> None:
         from x2w_sim.replay import simulate_replay

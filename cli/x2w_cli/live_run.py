@@ -128,7 +128,8 @@ class LiveRun:
                 success = self._results[-1].success
             if recording:
                 recording.add(rows.finish())
-                recording.end_episode(success, interrupted=isinstance(sys.exception(), Exception))
+                was_cut_short = sys.exception() is not None and runtime.executor.phase is Phase.RUNNING
+                recording.end_episode(None if sys.exception() else success, interrupted=was_cut_short)
 
     def _write_results(self) -> None:
         if not self._tracer:

@@ -21,6 +21,8 @@ class Recording:
         self._writer = DatasetWriter(folder, recording_schema(profile))
         for number in self._writer.recovered:
             print(f"{folder}: recovered episode {number}, which an earlier run left unsaved", flush=True)
+        for path in self._writer.damaged:
+            print(f"warning: {path} is damaged. It is kept, and only its rows up to there were saved", file=sys.stderr)
         self.recorder, self._failures = Recorder(self._writer), list[BaseException]()
 
     def add(self, frames: list[Frame]) -> None:

@@ -31,7 +31,7 @@ def replay(
         typer.Option(
             help="Below 1 is slow motion.",
             envvar="X2W_SPEED",
-            show_default="the profile's, which is the most",
+            show_default="as recorded, and at most the profile's",
             rich_help_panel=EPISODE,
         ),
     ] = None,

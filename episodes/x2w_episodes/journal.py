@@ -4,7 +4,9 @@ A record is its length, its CRC-32, and its parts, each after its own length. Th
 """
 
 import json
+import mmap
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
@@ -21,8 +23,9 @@ from x2w_episodes.staging import flush
 from x2w_episodes.statistics import SAMPLED_EVERY_FRAMES, count_colours
 
 PREFIX = ".x2w-"
-KEPT, SCRATCH = ".journal", ".scratch"
-"""Only the first kind is recovered."""
+KEPT, SCRATCH, DAMAGED = ".journal", ".scratch", ".damaged"
+"""Only the first kind is recovered. The last is kept for its owner."""
+ROW_START = b'{"row": '
 HEADER, LENGTH = struct.Struct("<II"), struct.Struct("<I")
 
 
@@ -86,3 +89,11 @@ def read_journal(path: Path) -> Iterator[tuple[dict[str, Any], list[bytes]]]:
                 at = start + LENGTH.unpack_from(body, at)[0]
                 parts.append(body[start:at])
             yield json.loads(parts[0]), parts[1:]
+
+
+def has_rows_beyond(path: Path, whole_rows: int) -> bool:
+    """Whether more was lost than the one row that a crash can tear."""
+    if not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        return sum(1 for _ in re.finditer(re.escape(ROW_START), data)) > whole_rows + 1

@@ -51,6 +51,8 @@ def timed_frames(path: Path, camera: CameraSpec, fps: int, start_s: float, count
                     f"{path} is {frame.width}×{frame.height}, but the dataset gives the camera "
                     f'"{camera.name}" as {camera.width}×{camera.height}.'
                 )
+            if frame.is_corrupt:
+                raise InputError(f"{path} is damaged at the episode's frame {done}.")
             yield frame
             done += 1
             if done == count:

@@ -9,7 +9,7 @@ import av
 
 from x2w_episodes.frame import Frame
 from x2w_episodes.info import Info, new_info, read_info
-from x2w_episodes.journal import KEPT, PREFIX, SCRATCH, Journal
+from x2w_episodes.journal import DAMAGED, KEPT, PREFIX, SCRATCH, Journal, has_rows_beyond
 from x2w_episodes.layout import INFO_PATH
 from x2w_episodes.ledger import Ledger, read_ledger
 from x2w_episodes.schema import Schema, differences
@@ -24,6 +24,8 @@ class DatasetWriter:
     def __init__(self, path: Path | str, schema: Schema) -> None:
         self.path = Path(path)
         self.schema, self._closed = schema, False
+        self.damaged: list[Path] = []
+        """Journals of which only the rows before the damage were saved."""
         empty = new_info(schema)
         try:
             with ExitStack() as on_failure:
@@ -95,6 +97,10 @@ class DatasetWriter:
                     self._known = None  # if the commit is interrupted, only the disk knows which side of it we are on
                     staging.commit(ledger.info.to_json())
                     self._known = ledger
+            rows = len(take.prompts) if take else 0
+            if (not take or take.about["interrupted"]) and has_rows_beyond(journal, rows):
+                self.damaged.append(journal.rename(journal.with_suffix(DAMAGED)))
+                return number
         journal.unlink()
         return number
 

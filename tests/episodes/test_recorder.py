@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 from benchmarks.support import numbered_recording
 
 from cli.processes import PATIENCE_S, wait_for
@@ -94,6 +95,15 @@ def test_journal_that_is_cut_anywhere_gives_its_whole_rows_and_is_marked(tmp_pat
     assert 5 <= lengths[2] <= 7
     assert lengths[3] >= 11
     assert lengths[4] == 12
+
+
+@pytest.mark.parametrize(("at", "recovered"), [(12, []), (20_000, [0])])
+def test_journal_that_is_damaged_before_its_end_is_kept(tmp_path, at, recovered):
+    data = bytearray((journal := left_journal(tmp_path, make_frames(7, 15))).read_bytes())
+    data[at] ^= 1
+    journal.write_bytes(data)
+    with DatasetWriter(tmp_path, SCHEMA) as writer:
+        assert (writer.recovered, [path.read_bytes() for path in writer.damaged]) == (recovered, [data])
 
 
 def test_journal_that_outlived_its_commit_is_not_saved_twice(tmp_path):

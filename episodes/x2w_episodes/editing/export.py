@@ -46,7 +46,10 @@ class Written:
 
 
 def export(
-    outputs: Mapping[Path, Sequence[Piece]], version: str, progress: Callable[[int, int], None]
+    named: Sequence[Dataset],
+    outputs: Mapping[Path, Sequence[Piece]],
+    version: str,
+    progress: Callable[[int, int], None],
 ) -> list[Written]:
     """No folder appears before all are written. `progress` gets the episodes done, and their total."""
     sources = list(dict.fromkeys(piece.source for pieces in outputs.values() for piece in pieces))
@@ -55,7 +58,7 @@ def export(
     total = sum(map(len, outputs.values()))
     done = iter(range(1, total + 1))
     try:
-        _require_new(list(outputs), sources)
+        _require_new(list(outputs), named)
         with ExitStack() as folders:
             drafts = {path: folders.enter_context(new_folder(path.resolve())) for path in outputs}
             written = [
@@ -95,7 +98,7 @@ def _write(path: Path, draft: Path, pieces: Sequence[Piece], version: str, advan
         if not all(copied):
             encoded_again.append(number)
         own |= {key: summarise_colours(videos[key], like.fps) for key in colour_keys}
-        catalogue.add(tasks, piece.segments(episode), own, piece.about())
+        catalogue.add(tasks, piece.segments(episode), own, piece.about(episode))
         advance()
     is_numbered_alike = [(piece.source, piece.index) for piece in pieces] == [(source, n) for n in range(len(source))]
     info = catalogue.finish(like.splits if is_numbered_alike else {})
@@ -115,16 +118,17 @@ def _summarise(rows: pa.Table, info: Info) -> Statistics:
 
 
 def _carry_over(source: Dataset, draft: Path) -> list[str]:
-    names = sorted(f"meta/{path.name}" for path in (source.path / "meta").iterdir() if path.is_file())
-    unknown = [name for name in names if name not in REWRITTEN]
+    names = sorted(str(path.relative_to(source.path)) for path in (source.path / "meta").rglob("*") if path.is_file())
+    unknown = [name for name in names if name not in REWRITTEN and not name.startswith("meta/episodes/")]
     for name in unknown:
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(layout.inside(source.path, name), draft / name)
     return unknown
 
 
 def _require_new(paths: Sequence[Path], sources: Sequence[Dataset]) -> None:
     for path in paths:
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        if path.exists() and (not path.is_dir() or any(path.iterdir()) or path.samefile(".")):
             raise InputError(f"{path} exists already. Give a new folder: nothing is ever overwritten.")
     for path, other in (*product(paths, [source.path for source in sources]), *permutations(paths, 2)):
         if path.resolve().is_relative_to(other.resolve()):

@@ -15,6 +15,8 @@ from x2w_episodes.parquet import to_numpy
 from x2w_episodes.reader import Dataset
 from x2w_episodes.rows import Columns, rows_table
 
+STILL_PER_S = 0.05  # rad
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -26,9 +28,12 @@ class Piece:
     """Replaces every prompt of the episode."""
     rewordings: Mapping[str, str]
 
-    def about(self) -> dict[str, Any]:
-        """The values of `episode_table.ABOUT`."""
-        return self.source.records[self.index].model_dump(include=set(ABOUT)) | {"success": self.success}
+    def about(self, episode: Episode) -> dict[str, Any]:
+        """The values of `episode_table.ABOUT`. A cut in mid-motion is an interruption, so that it teaches no stop."""
+        about = self.source.records[self.index].model_dump(include=set(ABOUT)) | {"success": self.success}
+        at_the_cut = episode.action[self.frames.stop - 1 : self.frames.stop + 1]
+        is_moving = np.ptp(at_the_cut, axis=0).max() * self.source.info.fps > STILL_PER_S
+        return about | {"interrupted": True} if is_moving else about
 
     def tasks(self, episode: Episode) -> list[str]:
         return [self._worded(task) for task in episode.tasks[self.frames.start : self.frames.stop]]
@@ -53,7 +58,8 @@ class Piece:
             off_grid_s = stored - (np.array(self.frames) / fps).astype(np.float32)
             changed["timestamp"] = counters["timestamp"] + off_grid_s[:, None] - off_grid_s[0] * bool(self.frames.start)
         if self.source.info.x2w_format_version and CAPTURE_TIME in table.column_names:
-            changed[CAPTURE_TIME] = to_numpy(table[CAPTURE_TIME]).reshape(len(table), -1) - self.frames.start / fps
+            times = to_numpy(table[CAPTURE_TIME]).astype(float).reshape(len(table), -1)
+            changed[CAPTURE_TIME] = times - (times[0].max() if self.frames.start else 0.0)
         replaced = rows_table(changed)
         # Built anew, without the file's own metadata: one LeRobot release can't parse what another puts there.
         return pa.table({name: each[name] for each in (table, replaced) for name in each.column_names})

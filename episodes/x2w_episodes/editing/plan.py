@@ -70,7 +70,10 @@ def plan(sources: Sequence[Dataset], out: Path, edits: Edits) -> dict[Path, list
     for number, text in numbering.assign("--trim", edits.trim, "START:END"):
         if number in kept:
             cuts.setdefault(number, []).append(_frames(text, number, numbering.episodes[number][1].length))
-    folders = {number: Path(text).expanduser() for number, text in numbering.assign("--split", edits.split, "FOLDER")}
+    folders: dict[int, Path] = {}
+    for number, text in numbering.assign("--split", edits.split, "FOLDER"):
+        if folders.setdefault(number, Path(text).expanduser()) != Path(text).expanduser():
+            raise InputError(f"--split gives episode {number} to both {folders[number]} and {text}. Choose one.")
 
     outputs: dict[Path, list[Piece]] = {out: []}
     outputs |= {Path(text.partition("=")[2].strip()).expanduser(): [] for text in edits.split}

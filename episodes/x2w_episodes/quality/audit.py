@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from x2w_episodes.layout import STATS_PATH
+from x2w_episodes.journal import KEPT, PREFIX
+from x2w_episodes.layout import STATS_PATH, V3
 from x2w_episodes.quality.claims import false_claims
 from x2w_episodes.quality.flaw import Flaw
 from x2w_episodes.quality.inspector import Inspection
@@ -23,7 +24,7 @@ class Audit:
         self._pooled: Statistics = {}
         self._pooled_episodes: Counter[str] = Counter()
         self.flaws: list[Flaw] = []
-        self.episodes = self.frames = self.faults = 0
+        self.episodes = self.frames = self.faults = self._next_index = 0
 
     def run(self, inspections: Iterable[Inspection]) -> Iterator[list[Flaw]]:
         """The flaws of each episode, which must come in order, and then those of the whole."""
@@ -36,6 +37,10 @@ class Audit:
             for key, summary in inspection.statistics.items():
                 earlier = [{key: self._pooled[key]}] if key in self._pooled else []
                 self._pooled |= pool([*earlier, {key: summary}])
+            if inspection.first_index not in (None, self._next_index):
+                detail = f"`index` starts at {inspection.first_index}, and should start at {self._next_index}"
+                claims.append(Flaw("index", detail))
+            self._next_index += self._dataset.records[index].length
             self._pooled_episodes.update(inspection.statistics.keys())
             self.episodes, self.frames = self.episodes + 1, self.frames + inspection.frames
             yield self.add([*inspection.flaws, *(flaw.in_episode(index) for flaw in claims)])
@@ -59,6 +64,8 @@ class Audit:
 
     def _of_the_whole(self) -> Iterator[Flaw]:
         dataset = self._dataset
+        if any(dataset.path.glob(f"{PREFIX}*{KEPT}")):
+            yield Flaw("interrupted", "an episode is not saved yet. The next recording here recovers it", fault=False)
         if not self.episodes:
             yield Flaw("unreadable", "it has no episodes")
             return
@@ -69,7 +76,10 @@ class Audit:
         if not any(flaw.kind == "unreadable" for flaw in self.flaws) and self.frames != dataset.info.total_frames:
             yield Flaw("statistics", f"total_frames is {dataset.info.total_frames}, and the data has {self.frames}")
         try:
-            claims = list(false_claims(dataset.statistics() or {}, whole, self._videos, STATS_PATH))
+            stored = dataset.statistics()
+            claims = list(false_claims(stored or {}, whole, self._videos, STATS_PATH))
+            if not stored and dataset.info.codebase_version == V3:
+                claims = [Flaw("statistics", f"{STATS_PATH} is missing, and LeRobot normalises by it")]
         except InputError as error:
             yield Flaw("statistics", str(error).rstrip("."))
             return

@@ -27,6 +27,8 @@ class Inspection:
     flaws: list[Flaw]
     statistics: Statistics
     """Of the features that could be read whole."""
+    first_index: int | None = None
+    """Its first row's place in the whole dataset, by its own account."""
 
 
 class Inspector:
@@ -36,14 +38,18 @@ class Inspector:
     def run(self, index: int, /) -> Inspection:
         """A damaged episode is a flaw, and no error."""
         statistics: Statistics = {}
+        first_index = None
         try:
             episode = self._dataset.episode(index)
             frames, flaws = len(episode), list(self._flaws(episode, statistics))
+            if (places := episode.column("index")) is not None:
+                first_index = int(places[0, 0])
+                flaws += flagged("index", places[:, 0] != first_index + np.arange(frames), "`index` does not count up")
         except InputError as error:
             frames, flaws = 0, [Flaw("unreadable", str(error).rstrip("."))]
         except (ValueError, TypeError, pa.ArrowException) as error:  # the reader leaves the other columns unchecked
             frames, flaws = 0, [Flaw("unreadable", f"a column is not of its declared type or shape: {error}")]
-        return Inspection(frames, [flaw.in_episode(index) for flaw in flaws], statistics)
+        return Inspection(frames, [flaw.in_episode(index) for flaw in flaws], statistics, first_index)
 
     def close(self) -> None:
         """No file stays open between episodes."""
@@ -66,7 +72,7 @@ class Inspector:
         blank = np.array([not prompt.strip() for prompt in episode.prompts])
         yield from flagged("prompt", blank & ~episode.marked, "the prompt is empty")
         if episode.interrupted:
-            yield Flaw("interrupted", "its recorder was killed, so its end is missing", fault=False)
+            yield Flaw("interrupted", "it was cut short, so its end is missing", fault=False)
         for key in (STATE, ACTION):
             if (stored := episode.column(key)) is not None and np.isfinite(stored).all():
                 statistics[key] = summarise_rows(stored)

@@ -28,6 +28,8 @@ class Timing:
         self._capture_steps_s = self._steps_s(episode, CAPTURE_TIME)
         # Slow motion is recorded in the policy's time, with true capture times.
         self._period_s = max(float(np.median(self._capture_steps_s)), 1 / fps)
+        self.speed = round(1 / (fps * self._period_s), 2)
+        """At which it was recorded."""
         self.frames_apart: Array = np.maximum(self._capture_steps_s.max(axis=1) / self._period_s, 1.0)
 
     def gaps(self) -> Iterator[Flaw]:

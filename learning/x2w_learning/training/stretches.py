@@ -22,14 +22,15 @@ def stretches(episode: Episode, horizon: int) -> list[Stretch]:
     before any other break the chunks that don't fit are left out too.
     """
     control, gap = episode.column(CONTROL), episode.column(GAP)
-    is_gap, is_held = np.zeros((2, len(episode)), bool)
+    is_gap, is_held, is_policys = np.zeros((3, len(episode)), bool)
     if control is not None and gap is not None:  # another program's `control` alone would mean something else
-        is_gap, is_held = gap[:, 0] != 0, control[:, 0] == Control.HOLD
+        is_gap, is_held, is_policys = gap[:, 0] != 0, control[:, 0] == Control.HOLD, control[:, 0] == Control.POLICY
     is_fit = ~(episode.marked | is_held | is_gap)
     edges = np.flatnonzero(np.diff(is_fit, prepend=False, append=False)).reshape(-1, 2).tolist()
     found = []
     for first, end in edges:
         is_last = end == edges[-1][1] and not episode.interrupted and not is_gap[end : end + 1].any()
+        is_last = is_last and (bool(episode.success) or not is_policys[end - 1])  # else it was stopped at its work
         if (starts := end - first - (0 if is_last else horizon - 1)) > 0:
             found.append(Stretch(slice(first, end), starts))
     return found

@@ -35,7 +35,7 @@ def own_robot(edited_profile):
 def record(path, marks):
     """A row for each mark: H is held, and G a gap. The first action value is the row's number."""
     with DatasetWriter(path, SCHEMA) as writer:
-        writer.save_episode(
+        frames = (
             Frame(
                 STATE,
                 np.array([row, 0, 0, 1]),
@@ -46,6 +46,7 @@ def record(path, marks):
             )
             for row, mark in enumerate(marks)
         )
+        writer.save_episode(frames, success=True)
     return Dataset(path)
 
 
@@ -61,8 +62,9 @@ def test_no_chunk_holds_or_crosses_a_held_row_or_a_gap(tmp_path):
     assert len(data.images(torch.arange(len(data)))[0]) == 5
 
 
-def test_an_interruption_is_not_learnt_as_a_stop(tmp_path):
-    episode = replace(record(tmp_path, ".....").episode(0), interrupted=True)
+@pytest.mark.parametrize("ending", [{"interrupted": True}, {"success": None}])
+def test_an_interruption_or_a_time_limit_is_not_learnt_as_a_stop(tmp_path, ending):
+    episode = replace(record(tmp_path, ".....").episode(0), **ending)
     assert stretches(episode, 3) == [Stretch(slice(0, 5), 3)]
 
 
