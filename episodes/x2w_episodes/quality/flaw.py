@@ -12,7 +12,7 @@ MAX_LISTED_RANGES = 5
 
 Kind = Literal[
     "unreadable", "video", "frozen", "black", "gap", "non_finite", "jump", "limit", "idle", "lag", "prompt",
-    "statistics", "layout", "interrupted",
+    "index", "statistics", "layout", "interrupted",
 ]  # fmt: skip
 Span = tuple[int, int]
 """A first and a last frame."""
