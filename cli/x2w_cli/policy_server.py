@@ -33,9 +33,13 @@ def serve_policy(
     quiet: Annotated[bool, typer.Option("--quiet", help="Log only warnings and errors.")] = False,
 ) -> None:
     """Serve a policy's action chunks over gRPC."""
+    from x2w_policy_server.backends.sources import is_foreign
+    from x2w_policy_server.checkpoint_folder import HUB_ID, resolve_checkpoint
     from x2w_policy_server.serving.log import start_logging
     from x2w_policy_server.serving.server import serve
 
+    if not (is_foreign(ckpt) or HUB_ID.fullmatch(ckpt)):
+        resolve_checkpoint(ckpt)
     start_logging(quiet)
     serve(
         options.source(ckpt, mapping),

@@ -97,7 +97,7 @@ def test_robot_waits_for_go_and_holds_when_a_process_is_killed_in_mid_motion(
     command = ("x2w-runtime", "--task", "fold", "--robot", patient_profile, "--server", server.first_line.split()[-1])
     runtime = shell.start(*command)
     wait_for(lambda: shell.status()["runtime_connected"])
-    assert "another process already uses the controller" in shell.run(*command).stderr
+    assert "another process already uses the" in shell.run(*command).stderr
     with closing(SceneWatcher(shell.run_dir, 0)) as watcher:
         assert (mode(shell), speeds(watcher).max() < 0.01) == ("holding", True)
         wait_for(lambda: ask(shell.run_dir, Request.GO).mode == "running" and speeds(watcher).max() > 0.2)

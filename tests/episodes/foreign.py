@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from x2w_episodes.editing.clips import open_at_usual_priority
+
 CAMERA_KEYS = [
     "observation.images.x2w_camera_head_realsense_compressed",
     "observation.images.x2w_camera_left_wrist_zedxonegs_rgb_raw_image_compressed",
@@ -44,6 +46,7 @@ def write_video(path, codec, numbers):
     with av.open(str(path), "w") as container:
         name, options = ENCODERS[codec]
         stream = container.add_stream(name, 30, options=options, width=64, height=64, pix_fmt="yuv420p")
+        open_at_usual_priority(stream.codec_context)
         for number in numbers:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(numbered_image(number), format="rgb24")))
         container.mux(stream.encode())

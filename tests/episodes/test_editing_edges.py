@@ -1,9 +1,11 @@
+import os
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from episodes.foreign import write_corpus
 from episodes.samples import SCHEMA, edit_column, make_frames, save
 from episodes.test_editing import run
 from x2w_episodes.quality.audit import Audit
@@ -58,3 +60,9 @@ def test_check_finds_a_restarted_index_and_missing_statistics(tmp_path):
     details = [flaw.detail for flaw in audit.flaws if flaw.fault]
     assert "`index` starts at 0, and should start at 4" in details
     assert "meta/stats.json is missing, and LeRobot normalises by it" in details
+
+
+def test_encoding_av1_leaves_no_real_time_priority_behind(tmp_path):
+    corpus = write_corpus(tmp_path / "corpus", "av1", episodes=1)
+    assert "encoded again" in run("edit", corpus, "--out", tmp_path / "cut", "--trim", "0=5:")
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from episodes.samples import edit_column, edit_info, read_json, save
+from x2w_episodes.editing.clips import open_at_usual_priority
 from x2w_episodes.reader import Dataset
 from x2w_episodes.schema import Schema
 from x2w_proto.contract import CameraSpec
@@ -27,6 +28,7 @@ def write_av1(path, indices):
     with av.open(str(path), "w") as container:
         options = {"g": "2", "crf": "10", "preset": "12", "svtav1-params": "lp=1"}
         stream = container.add_stream("libsvtav1", 10, options=options, width=96, height=64, pix_fmt="yuv420p")
+        open_at_usual_priority(stream.codec_context)
         for index in indices:
             frame = av.VideoFrame.from_ndarray(np.full((64, 96, 3), colour(index), np.uint8), format="rgb24")
             frame.pts = index

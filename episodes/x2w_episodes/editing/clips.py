@@ -1,6 +1,7 @@
 """A stretch of video into a file of its own: its very packets if they stand alone, and otherwise encoded again."""
 
 import os
+from contextlib import suppress
 from fractions import Fraction
 from itertools import dropwhile, islice
 from pathlib import Path
@@ -73,11 +74,20 @@ def _encode(original: av.VideoStream, clip: Clip, start_s: float, count: int, ta
         new.width, new.height, new.pix_fmt = old.width, old.height, "rgb24" if is_rgb else old.pix_fmt
         new.colorspace, new.color_range = old.colorspace, old.color_range
         new.color_primaries, new.color_trc = old.color_primaries, old.color_trc
+        open_at_usual_priority(new)
         for number, frame in enumerate(frames):
             frame.pts, frame.time_base = number, Fraction(1, clip.fps)
             frame.pict_type = av.video.frame.PictureType.NONE  # or the old keyframes would be forced too
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+
+
+def open_at_usual_priority(encoder: av.VideoCodecContext) -> None:
+    """As root, SVT-AV1 gives its threads and its caller the highest real-time priority, above a robot's controller."""
+    encoder.open()
+    for thread in Path("/proc/self/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setscheduler(int(thread.name), os.SCHED_OTHER, os.sched_param(0))
 
 
 def summarise_colours(path: Path, fps: int) -> Summary:
