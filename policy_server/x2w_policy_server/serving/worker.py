@@ -132,7 +132,6 @@ def work(connection: socket.socket) -> None:
 
 if __name__ == "__main__":
     descriptor, parent = map(int, sys.argv[1:])
-    os.setpgid(0, 0)  # not a session, which the kernel would schedule apart from niceness
     end_with_parent(parent, signal.SIGKILL)
     for number in EXIT_SIGNALS:  # a service manager signals every process, and the server has yet to drain
         signal.signal(number, lambda *_: None)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError, NoRoomError, X2WError
 from x2w_proto.policy import ChunkRequest
 
+WORKER_MODULE = "x2w_policy_server.serving.worker"
 HUNG_AFTER_S = 10.0
 HUNG_AFTER_CHUNKS = 10
 """A batch may take the longer of the two: that time, or this many times what its chunks took when warming up."""
@@ -34,7 +36,7 @@ class Worker:
     chunk_s: float
     load_s: float
 
-    def __init__(self, source: Source, process: asyncio.subprocess.Process, streams: Streams) -> None:
+    def __init__(self, source: Source, process: subprocess.Popen[bytes], streams: Streams) -> None:
         self._reader, self._writer = streams
         self.source, self.process = source, process
         self._turn, self._ended = asyncio.Lock(), asyncio.create_task(self._end_its_children())
@@ -45,18 +47,10 @@ class Worker:
         ours, theirs = socket.socketpair()
         streams = await asyncio.open_unix_connection(sock=ours)
         with theirs:
-            process = await asyncio.create_subprocess_exec(
-                *(
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "x2w_policy_server.serving.worker",
-                    str(theirs.fileno()),
-                    str(os.getpid()),
-                ),
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=sys.stderr.fileno(),
-                pass_fds=[theirs.fileno()],
+            # Not the event loop's own: uvloop runs Python in a fork of this threaded process, which can crash.
+            command = [sys.executable, "-P", "-m", WORKER_MODULE, str(theirs.fileno()), str(os.getpid())]
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=sys.stderr, pass_fds=[theirs.fileno()], process_group=0
             )
         worker = cls(source, process, streams)
         try:
@@ -93,7 +87,7 @@ class Worker:
 
     async def _end_its_children(self) -> None:
         """Such as compilers, which are in its process group."""
-        await self.process.wait()
+        await asyncio.to_thread(self.process.wait)
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
 
@@ -103,7 +97,8 @@ class Worker:
         try:
             ready = await receive_frame(self._reader)
         except GONE as error:
-            status = await self.process.wait()
+            await asyncio.shield(self._ended)
+            status = self.process.returncode
             how = "was killed, most likely for lack of memory" if status == -signal.SIGKILL else f"ended with {status}"
             raise (NoRoomError if status == -signal.SIGKILL else X2WError)(
                 f"the process that was loading {self.source.ckpt} {how}."
