@@ -25,6 +25,7 @@ from x2w_policy_server.serving.settings import Source
 from x2w_proto.rates import COMMAND_HZ
 from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.query import Query, Reply
+from x2w_runtime.settings import Settings
 from x2w_sim.rollout import Conditions, Stage
 from x2w_sim.seeds import TEST
 
@@ -65,7 +66,10 @@ class PromotingLink:
 
 def fold(served: Served, sources: list[Source]) -> dict[str, Any]:
     profile = load_profile()
-    with closing(Stage(profile, Conditions("fold"))) as stage, closing(PolicyClient([served.address])) as client:
+    with (
+        closing(Stage(profile, Conditions("fold", ROUND_TRIP_S, Settings()))) as stage,
+        closing(PolicyClient([served.address])) as client,
+    ):
         loop = stage.begin(TEST[0], client.contract, lambda _: None)
         link = loop.link = PromotingLink(served, client, sources)
         rollout = stage.finish(TEST[0], loop)
