@@ -66,7 +66,7 @@ def edit(
 def _write(names: Sequence[str], out: Path, edits: "Edits", to: Version | None) -> None:
     from x2w_episodes.editing.export import export
     from x2w_episodes.editing.plan import plan
-    from x2w_episodes.journal import KEPT, PREFIX
+    from x2w_episodes.journal import unsaved_journals
     from x2w_episodes.layout import V3
     from x2w_episodes.reader import Dataset
 
@@ -77,7 +77,7 @@ def _write(names: Sequence[str], out: Path, edits: "Edits", to: Version | None) 
             sources, plan(sources, out, edits), version, lambda done, total: progress.update("writing", done, total)
         )
     for source in sources:
-        if any(source.path.glob(f"{PREFIX}*{KEPT}")):
+        if unsaved_journals(source.path):
             print(f"{source.path} has an unsaved episode, which was left out. The next recording there recovers it.")
     for each in written:
         print(f"{each.path}: {each.info.total_episodes} episodes, {each.info.total_frames} frames, LeRobot {version}")

@@ -75,6 +75,11 @@ class Journal:
             record = record[self._file.write(record) :]
 
 
+def unsaved_journals(root: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted(root.glob(f"{PREFIX}*{KEPT}"))
+
+
 def read_journal(path: Path) -> Iterator[tuple[dict[str, Any], list[bytes]]]:
     """Each whole record, up to the first that is cut short or damaged."""
     with path.open("rb") as file:

@@ -36,13 +36,7 @@ class ColourHistogram:
 
     def __init__(self) -> None:
         self._pixels = np.zeros((256, 3))
-        self._seen = 0
         self._sampled = 0
-
-    def add(self, image: Image) -> None:
-        if self._seen % SAMPLED_EVERY_FRAMES == 0:
-            self.add_counts(count_colours(image))
-        self._seen += 1
 
     def add_counts(self, counts: bytes) -> None:
         self._pixels += np.frombuffer(counts, "<u4").reshape(3, 256).T

@@ -9,7 +9,7 @@ import av
 
 from x2w_episodes.frame import Frame
 from x2w_episodes.info import Info, new_info, read_info
-from x2w_episodes.journal import DAMAGED, KEPT, PREFIX, SCRATCH, Journal, has_rows_beyond
+from x2w_episodes.journal import DAMAGED, PREFIX, SCRATCH, Journal, has_rows_beyond, unsaved_journals
 from x2w_episodes.layout import INFO_PATH
 from x2w_episodes.ledger import Ledger, read_ledger
 from x2w_episodes.schema import Schema, differences
@@ -107,7 +107,7 @@ class DatasetWriter:
     def _recover(self) -> list[int]:
         for scratch in self.root.glob(f"{PREFIX}*{SCRATCH}"):
             scratch.unlink()
-        numbers = [self.commit(journal) for journal in sorted(self.root.glob(f"{PREFIX}*{KEPT}"))]
+        numbers = [self.commit(journal) for journal in unsaved_journals(self.root)]
         return [number for number in numbers if number is not None]
 
     def _require_open(self) -> None:

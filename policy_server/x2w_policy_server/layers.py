@@ -1,5 +1,6 @@
 """The transformer parts that the vision tower, the text model and the action expert share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -97,7 +98,7 @@ class SideBySide(nn.Module):
         return self.fused(hidden).split(list(self.widths.values()), dim=-1)
 
 
-class Settles(nn.Module):
+class Settles(nn.Module, ABC):
     """Has a value that follows from its weights alone. For serving, it is computed once."""
 
     settled: Tensor | None
@@ -106,8 +107,8 @@ class Settles(nn.Module):
         super().__init__()
         self.register_buffer("settled", None, persistent=False)
 
-    def derive(self) -> Tensor:
-        raise NotImplementedError
+    @abstractmethod
+    def derive(self) -> Tensor: ...
 
     def derived(self) -> Tensor:
         return self.derive() if self.settled is None else self.settled

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from x2w_episodes.journal import KEPT, PREFIX
+from x2w_episodes.journal import unsaved_journals
 from x2w_episodes.layout import STATS_PATH, V3
 from x2w_episodes.quality.claims import false_claims
 from x2w_episodes.quality.flaw import Flaw
@@ -64,7 +64,7 @@ class Audit:
 
     def _of_the_whole(self) -> Iterator[Flaw]:
         dataset = self._dataset
-        if any(dataset.path.glob(f"{PREFIX}*{KEPT}")):
+        if unsaved_journals(dataset.path):
             yield Flaw("interrupted", "an episode is not saved yet. The next recording here recovers it", fault=False)
         if not self.episodes:
             yield Flaw("unreadable", "it has no episodes")
