@@ -13,6 +13,9 @@ test: setup
 	@command -v systemd-analyze >/dev/null || { \
 		echo "Installing systemd, whose tools check the units."; \
 		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq systemd; }
+	@command -v chromium >/dev/null || { \
+		echo "Installing Chromium, in which the console is tested."; \
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 # Against openpi-client and LeRobot, each installed into .peers/ on first use. LeRobot takes 6 GB, and Python 3.12 or

@@ -13,7 +13,10 @@ from x2w_proto.lifetime import end_with_parent, exit_signals
 PARENT_VARIABLE = "X2W_PARENT_PID"
 INTERRUPTED = 130
 EXTRAS = {
+    "accelerate": "train",
     "cyclonedds": "ros2",
+    "dynamixel_sdk": "leader",
+    "evdev": "leader",
     "grpc_health": "server",
     "huggingface_hub": "server",
     "msgpack": "server",
@@ -22,6 +25,8 @@ EXTRAS = {
     "rerun": "view",
     "rosbags": "ros2",
     "safetensors": "server",
+    "serial": "leader",
+    "tensorboard": "train",
     "tokenizers": "server",
     "torch": "server",
     "uvloop": "server",

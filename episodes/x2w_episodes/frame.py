@@ -15,7 +15,8 @@ from x2w_proto.errors import InputError
 # LeRobot would train on any feature whose name begins with "action" or "observation".
 PROPOSED, CONTROL, INTERVENTION, CAPTURE_TIME, GAP = "proposed_action", "control", "intervention", "capture_time", "gap"
 SUBTASK, CHECKPOINT = "subtask_name", "checkpoint"
-PROMPT = "prompt"
+LABEL, PROMPT = "int_state", "prompt"
+PRE_INTERVENTION_FRAMES = 15
 
 
 class Control(IntEnum):
@@ -25,6 +26,15 @@ class Control(IntEnum):
     POLICY = 1
     OPERATOR = 2
     HOLD = 3
+
+
+class Label(IntEnum):
+    """I3L's kinds of supervision, under its numbers."""
+
+    DEMONSTRATION = 0
+    PRE_INTERVENTION = 1
+    INTERVENTION = 2
+    AUTONOMOUS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +54,22 @@ class Frame:
     """For each camera, seconds from the episode's first tick to the exposure. By default the row's own time."""
     gap: bool = False
     """Whether time is missing before this row, or its images are not of its own time."""
+    in_rollout: bool = False
+    """Whether a policy is being run, so that an operator's row is a correction and no demonstration."""
+
+    @property
+    def label(self) -> Label:
+        """As far as it is known before the rows that follow."""
+        if not (self.in_rollout or self.control == Control.POLICY):
+            return Label.DEMONSTRATION
+        return Label.INTERVENTION if self.control == Control.OPERATOR else Label.AUTONOMOUS
+
+
+def mark_pre_interventions(labels: Array) -> None:
+    """In place. A correction that lies among the frames before another keeps its own label."""
+    for first in np.flatnonzero(np.diff((labels == Label.INTERVENTION).astype(int)) > 0) + 1:
+        before = labels[max(first - PRE_INTERVENTION_FRAMES, 0) : first]
+        before[before == Label.AUTONOMOUS] = Label.PRE_INTERVENTION
 
 
 def row_features(schema: Schema) -> dict[str, dict[str, Any]]:
@@ -55,7 +81,8 @@ def row_features(schema: Schema) -> dict[str, dict[str, Any]]:
         PROPOSED: schema.action_names,
         CAPTURE_TIME: cameras,
     }
-    scalars = {CONTROL: "int64", INTERVENTION: "bool", GAP: "bool", SUBTASK: "string", CHECKPOINT: "string"}
+    scalars = {CONTROL: "int64", LABEL: "int64", INTERVENTION: "bool", GAP: "bool"}
+    scalars |= {SUBTASK: "string", CHECKPOINT: "string"}
     return {
         key: {"dtype": "float64" if key == CAPTURE_TIME else "float32", "shape": [len(names)], "names": list(names)}
         for key, names in vectors.items()
@@ -73,7 +100,8 @@ def checked_row(frame: Frame, schema: Schema, number: int) -> dict[str, Any]:
         PROPOSED: _vector(proposed, schema.action_names, f"{where} the proposed action"),
         CAPTURE_TIME: _vector(captured_at, cameras, f"{where} the capture time"),
         CONTROL: int(Control(frame.control)),
-        INTERVENTION: frame.control == Control.OPERATOR and bool(frame.checkpoint),
+        LABEL: int(frame.label),
+        INTERVENTION: frame.label is Label.INTERVENTION,
         GAP: bool(frame.gap),
         SUBTASK: _text(frame.subtask, f"{where} the sub-task"),
         CHECKPOINT: _text(frame.checkpoint, f"{where} the checkpoint"),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from x2w_episodes.encoding import Muxer
-from x2w_episodes.frame import PROMPT, row_features
+from x2w_episodes.frame import LABEL, PROMPT, mark_pre_interventions, row_features
 from x2w_episodes.journal import read_journal
 from x2w_episodes.layout import CAMERA_PREFIX, VIDEO_PATH, numbered
 from x2w_episodes.rows import Columns
@@ -53,4 +53,5 @@ def stage_take(journal: Path, schema: Schema, staging: Staging, episode_index: i
         key: np.array(values[key], feature["dtype"].replace("string", "object")).reshape(len(prompts), -1)
         for key, feature in features.items()
     }
+    mark_pre_interventions(columns[LABEL][:, 0])
     return Take(columns, prompts, {key: each.summary() for key, each in zip(keys, histograms, strict=True)}, about)

@@ -11,6 +11,9 @@ COMMAND_TIMEOUT_S = 0.1
 RESUME_WITHIN_S = 3.0
 """The longest hold that ends by itself."""
 
+RELEASE_DELAY_S = 0.3
+"""The operator keeps control of the standing robot for this long, so that a slipping hand doesn't start the policy."""
+
 PREVIEW_ROWS = 2
 """How far ahead of its tick a command reaches, so that the controller interpolates without lag."""
 MIN_SPEED = 0.05

@@ -1,0 +1,41 @@
+"""`x2w collect`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from x2w_cli import options
+from x2w_cli.display import Progress
+from x2w_cli.entry import new_app
+
+app = new_app()
+
+
+@app.command()
+def collect(
+    task: options.Task,
+    out: Annotated[Path, typer.Option(help="The dataset's folder. Seeds that it already has are skipped.")],
+    episodes: options.Episodes = 100,
+    seed: options.Seed = 0,
+    moved_share: options.MovedShare = 0.5,
+    robot: options.Robot = None,
+    workers: options.Workers = options.DEFAULT_WORKERS,
+) -> None:
+    """Record the scripted expert in simulation, as a LeRobot v3 dataset."""
+    from x2w_hw.profile import load_profile
+    from x2w_learning import collection
+
+    seeds = range(seed, seed + episodes)
+    present = saved = failed = 0
+    with closing(Progress()) as progress:
+        for result in collection.collect(
+            load_profile(robot), task, seeds, out, moved_share=moved_share, workers=workers
+        ):
+            if result is None:
+                present += 1
+                continue
+            saved, failed = saved + bool(result.success), failed + (not result.success)
+            progress.update("collecting", present + saved + failed, episodes, f"{failed} failed")
+    print(f"{out}: {saved} episodes saved, {present} already there, {failed} failed and left out")

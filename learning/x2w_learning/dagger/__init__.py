@@ -1,0 +1,1 @@
+"""Rounds of evaluation, corrections and training."""
