@@ -41,16 +41,21 @@ def flow_loss(
     noise: Tensor,
     times: Tensor,
     roughness_weight: float = 0.0,
+    is_target: Tensor | None = None,
 ) -> Tensor:
-    """The mean squared error over the open rows, plus that of its second differences. `times` is batch × draws."""
+    """The mean squared error over the open rows, plus that of its second differences.
+
+    `times` is batch × draws. `is_target` is batch × horizon, and open rows where it is false count in neither term.
+    """
     noise = config.noise_scale * noise
     noisy = torch.lerp(noise, chunk, times[..., None, None])
     rows = _with_prefix(noisy / config.noise_scale, chunk, flags)
     output = expert(context, rows, flags, expert.adaln(times), expert.adaln(times.new_ones(())))
     target = chunk if config.head == "clean" else chunk - noise
-    is_open = flags == OPEN_ROW
+    is_known = torch.ones_like(flags, dtype=torch.bool) if is_target is None else is_target[:, None]
+    is_open = (flags == OPEN_ROW) & is_known
     error = (output - target) * is_open[..., None]
-    roughness = error[..., 2:, :] - 2 * error[..., 1:-1, :] + error[..., :-2, :]
+    roughness = (error[..., 2:, :] - 2 * error[..., 1:-1, :] + error[..., :-2, :]) * is_known[..., 2:, None]
     return (error.square().sum() + roughness_weight * roughness.square().sum()) / (is_open.sum() * error.shape[-1])
 
 

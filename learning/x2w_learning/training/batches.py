@@ -35,6 +35,8 @@ class Batch(NamedTuple):
     lighting: Lighting
     """Not yet applied to the observation, so that a compiled step can fuse it with cutting the patches."""
     absolute_chunks: Tensor
+    is_target: Tensor
+    """Batch × horizon. The other rows count in no loss."""
     chunks: Tensor
     """Normalised: batch × draws × horizon × columns. What follows has one entry for each noise draw too."""
     flags: Tensor
@@ -51,11 +53,14 @@ def draw_lighting(recipe: Recipe, generator: torch.Generator) -> Lighting:
     return Lighting(colour * contrast, colour * offset)
 
 
-def draw_flags(recipe: Recipe, contract: Contract, generator: torch.Generator) -> Tensor:
+def draw_flags(recipe: Recipe, contract: Contract, is_target: Tensor, generator: torch.Generator) -> Tensor:
     """Prefixes that are often absent or mostly hidden, so that continuing one can't replace looking."""
     shape = (recipe.batch_size, recipe.noise_draws)
     has_prefix = torch.rand(shape, generator=generator) >= recipe.no_prefix_share
     delays = has_prefix * torch.randint(1, contract.max_delay + 1, shape, generator=generator)
+    # The prefix covers all of a lead-in, and leaves at least one target open.
+    first_target = is_target.byte().argmax(dim=1, keepdim=True)
+    delays = delays.clamp(first_target, first_target + is_target.sum(dim=1, keepdim=True) - 1)
     is_hidden = torch.rand(shape, generator=generator) < recipe.hidden_prefix_share
     return row_flags(delays, is_hidden * (delays - recipe.shown_prefix_rows), contract.horizon)
 
@@ -80,7 +85,7 @@ def draw_flaws(recipe: Recipe, flags: Tensor, columns: int, generator: torch.Gen
 def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: int) -> Batch:
     generator = torch.Generator().manual_seed(int(np.random.SeedSequence([recipe.seed, step]).generate_state(1)[0]))
     size, contract = recipe.batch_size, data.contract
-    frames = torch.randint(len(data), (size,), generator=generator)
+    frames = data.draw(size, generator)
 
     # The noisy state is also the one that actions are measured from. The absolute target stays exact, and the
     # model learns to steer back from a displaced state.
@@ -91,12 +96,14 @@ def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: 
     is_dropped = rates & (torch.rand(size, 1, generator=generator) < recipe.rate_dropout)
     shown_state = normaliser.normalise_state(state).masked_fill(is_dropped, 0.0)
 
-    chunks, flags, scale = data.chunks(frames), draw_flags(recipe, contract, generator), normaliser.action_scale
+    chunks, is_target, scale = data.chunks(frames), data.is_target(frames), normaliser.action_scale
+    flags = draw_flags(recipe, contract, is_target, generator)
     flaws = draw_flaws(recipe, flags, chunks.shape[-1], generator) * scale[contract.max_delay // 2] / scale
     return Batch(
         observation=Observation(data.images(frames), *data.instructions(frames), shown_state),
         lighting=draw_lighting(recipe, generator),
         absolute_chunks=chunks,
+        is_target=is_target,
         chunks=normaliser.normalise_actions(chunks, state)[:, None] + flaws,
         flags=flags,
         noise=torch.randn(size, recipe.noise_draws, *chunks.shape[1:], generator=generator),

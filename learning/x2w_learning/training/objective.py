@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from x2w_learning.training.batches import Batch
-from x2w_learning.training.measurement import mean_and_scale
+from x2w_learning.training.measurement import chunk_moments, scale_of
 from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.flow import flow_loss
 from x2w_policy_server.model import XR2
@@ -30,15 +30,17 @@ class AuxiliaryHead(nn.Module):
         self.input_scale = tokens**-0.5
         self.predict = nn.Linear(tokens * model.config.text.width, AUXILIARY_ROWS * data.actions.shape[1])
         rows = torch.linspace(0, model.contract.horizon - 1, AUXILIARY_ROWS).round().long()
-        mean, scale = mean_and_scale(torch.cat([data.chunks(frames)[:, rows] for frames in data.all_frames()]))
+        mean, variance = chunk_moments(data)
+        mean, scale = mean[rows], scale_of(variance[rows])
         for name, values in {"rows": rows, "mean": mean.float(), "scale": scale.float()}.items():
             self.register_buffer(name, values, persistent=False)
 
-    def forward(self, image_tokens: Tensor, absolute_chunks: Tensor) -> Tensor:
+    def forward(self, image_tokens: Tensor, absolute_chunks: Tensor, is_target: Tensor) -> Tensor:
         """The mean squared error, in each action's scale."""
         target = (absolute_chunks[:, self.rows] - self.mean) / self.scale
         features = functional.layer_norm(image_tokens.float(), image_tokens.shape[-1:]).flatten(1)
-        return (self.predict(self.input_scale * features) - target.flatten(1)).square().mean()
+        errors = (self.predict(self.input_scale * features).view_as(target) - target).square().mean(dim=-1)
+        return (errors * is_target[:, self.rows]).sum() / is_target[:, self.rows].sum().clamp(min=1)
 
 
 class Objective(nn.Module):
@@ -56,6 +58,6 @@ class Objective(nn.Module):
         features, context = model.observe(batch.observation._replace(images=images))
         draws = batch.chunks, batch.flags, batch.noise, batch.times
         return (
-            flow_loss(model.expert, model.config, context, *draws, self._roughness_weight),
-            self.auxiliary_head(features.image_tokens, batch.absolute_chunks),
+            flow_loss(model.expert, model.config, context, *draws, self._roughness_weight, batch.is_target),
+            self.auxiliary_head(features.image_tokens, batch.absolute_chunks, batch.is_target),
         )

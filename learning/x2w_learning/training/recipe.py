@@ -1,6 +1,6 @@
 """Everything that decides a training run, apart from its data. Nothing here imports torch."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -21,6 +21,7 @@ from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Sampler = Literal["hg-dagger", "all-data", "sirius"]
 
 EXECUTION_FIELDS = frozenset({"threads", "compile", "save_every_s"})
 """These change at most the rounding, so a run may resume with other values."""
@@ -37,11 +38,21 @@ class Recipe(BaseModel):
     """A preset's name stands for its configuration."""
     backbone: str = ""
     """Qwen3-VL to start from, as a folder or a hub id. Without one, the backbone starts from random weights."""
+    start_from: str = ""
+    """A checkpoint to continue from. Its model, contract and tokenizer replace `model`, `backbone` and `cameras`."""
     cameras: tuple[CameraSpec, ...] = ()
     """Image sizes for some of the dataset's cameras. The others are fitted into `max_pixels`."""
     max_pixels: PositiveInt = 128 * 96
 
+    sampler: Sampler = "hg-dagger"
+    balance: bool = False
+    """Weigh the demonstrations as if there were as many of them as episodes with corrections."""
+    lead_in_rows: NonNegativeInt = 0
+    """Under HG-DAgger, chunks also start up to this many rows before a takeover, with those rows as their prefix."""
+
     steps: PositiveInt = 9_000
+    epochs: PositiveFloat | None = None
+    """In place of `steps`. An epoch is the weighted count of the frames that may begin a chunk."""
     batch_size: PositiveInt = 64
     noise_draws: PositiveInt = 2
     """Noisy chunks for each pass through the backbone, each with its own time and prefix."""
@@ -98,6 +109,8 @@ class Recipe(BaseModel):
     @classmethod
     def from_options(cls, **options: Any) -> Self:
         """A recipe from a user's values, with a bad one reported as an `InputError`."""
+        if "steps" in options and options.get("epochs") is not None:
+            raise InputError("both steps and epochs were given. Give one of them.")
         try:
             return cls(**options)
         except ValidationError as error:

@@ -3,34 +3,67 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from x2w_episodes.episode import Episode
-from x2w_episodes.frame import CONTROL, GAP, Control
+from x2w_episodes.frame import CONTROL, GAP, INTERVENTION, LABEL, Control, Label, mark_pre_interventions
+from x2w_learning.training.recipe import Sampler
+from x2w_proto.rates import COMMAND_HZ, RELEASE_DELAY_S
+
+RELEASE_ROWS = round(RELEASE_DELAY_S * COMMAND_HZ)
+BY_POLICY = (Label.AUTONOMOUS, Label.PRE_INTERVENTION)
 
 
 class Stretch(NamedTuple):
-    rows: slice
-    """Unbroken in time, and all fit to learn from."""
-    starts: int
-    """How many of them, from the first, may begin a chunk."""
+    """Rows that are unbroken in time. Each may begin a chunk, and no chunk reaches past the last."""
+
+    first: int
+    first_target: int
+    """The rows before this one lead into a takeover, and serve only as a prefix."""
+    end: int
+    ends_work: bool
+    """Whether the robot stands still afterwards. If not, nothing is known of what should follow."""
 
 
-def stretches(episode: Episode, horizon: int) -> list[Stretch]:
-    """Rows that were held, flagged as a gap or under a marker are left out, and no chunk reaches across them.
+def row_labels(episode: Episode) -> NDArray[np.int64]:
+    """Each row's `Label`. A dataset that says nothing of who acted holds demonstrations."""
+    if (stored := episode.column(LABEL)) is not None:
+        return stored[:, 0].astype(np.int64)
+    labels = np.full(len(episode), Label.DEMONSTRATION, np.int64)
+    control, intervention = _control(episode), episode.column(INTERVENTION)
+    if intervention is not None and (control is None or (control == Control.POLICY).any()):
+        labels[:] = np.where(intervention[:, 0], Label.INTERVENTION, Label.AUTONOMOUS)
+        mark_pre_interventions(labels)
+    return labels
 
-    A chunk that runs past its stretch is filled with standing still. That is true only where the work ended, so
-    before any other break the chunks that don't fit are left out too.
-    """
-    control, gap = episode.column(CONTROL), episode.column(GAP)
-    is_gap, is_held, is_policys = np.zeros((3, len(episode)), bool)
-    if control is not None and gap is not None:  # another program's `control` alone would mean something else
-        is_gap, is_held, is_policys = gap[:, 0] != 0, control[:, 0] == Control.HOLD, control[:, 0] == Control.POLICY
-    is_fit = ~(episode.marked | is_held | is_gap)
-    edges = np.flatnonzero(np.diff(is_fit, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+def stretches(episode: Episode, labels: NDArray[np.int64], sampler: Sampler, lead_in_rows: int = 0) -> list[Stretch]:
+    """Left out are holds, gaps, markers and release delays, and under HG-DAgger the policy's own rows."""
+    control, gap = _control(episode), episode.column(GAP)
+    is_gap, is_idle = np.zeros((2, len(episode)), bool)
+    if control is not None and gap is not None:
+        is_gap, is_idle = gap[:, 0] != 0, control == Control.HOLD
+        for first, end in runs(control == Control.OPERATOR):
+            is_idle[max(first, end - RELEASE_ROWS) : end] = end < len(episode)
+    is_work, is_policys = ~(episode.marked | is_idle | is_gap), np.isin(labels, BY_POLICY)
+    may_lead = is_policys & ~(episode.marked | is_gap) & (sampler == "hg-dagger")
+
     found = []
-    for first, end in edges:
-        is_last = end == edges[-1][1] and not episode.interrupted and not is_gap[end : end + 1].any()
-        is_last = is_last and (bool(episode.success) or not is_policys[end - 1])  # else it was stopped at its work
-        if (starts := end - first - (0 if is_last else horizon - 1)) > 0:
-            found.append(Stretch(slice(first, end), starts))
+    for first, end in runs(is_work & ~is_policys if sampler == "hg-dagger" else is_work):
+        is_last = not (is_work[end:].any() or episode.interrupted or is_gap[end : end + 1].any())
+        is_finished = bool(episode.success) or labels[end - 1] == Label.DEMONSTRATION  # else it was stopped at its work
+        lead = int(may_lead[max(first - lead_in_rows, 0) : first][::-1].cumprod().sum())
+        found.append(Stretch(first - lead, first, end, bool(is_last and is_finished)))
     return found
+
+
+def runs(is_set: NDArray[np.bool_]) -> list[list[int]]:
+    """The first row and the end of each run of true values."""
+    edges: list[list[int]] = np.flatnonzero(np.diff(is_set, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return edges
+
+
+def _control(episode: Episode) -> NDArray[np.int64] | None:
+    """Another program's `control`, which comes without our `gap`, would mean something else."""
+    control = episode.column(CONTROL)
+    return None if control is None or episode.column(GAP) is None else control[:, 0]
