@@ -44,11 +44,20 @@ def certs(
         list[str] | None,
         typer.Option(help="A robot's name. Repeat it for more.", metavar="NAME", show_default="robot, in a new folder"),
     ] = None,
+    console: Annotated[
+        list[str] | None,
+        typer.Option(help="A name or IP address by which browsers reach a console. Give all of them.", metavar="HOST"),
+    ] = None,
     days: Annotated[int, typer.Option(min=1, max=3650, help="How long the certificates last.")] = 730,
 ) -> None:
-    """Make a certificate authority, and certificates for a policy server and its robots."""
-    from x2w_proto.certificates import make_certificates
+    """Make a certificate authority, and certificates for a policy server and its robots, or for a console."""
+    from x2w_proto.certificates import make_certificates, make_console_certificate
 
+    if console:
+        fingerprint = make_console_certificate(out / "console", console, days)
+        print(f"{out / 'console'}: copy it to the robot, for --console-certs. Its SHA-256 fingerprint is {fingerprint}")
+        if not (host or robot):
+            return
     robots = robot or ([] if (out / "robots").exists() else ["robot"])
     written = make_certificates(out, host or [], robots, days)
     if not written:

@@ -1,4 +1,4 @@
-"""HOST:PORT addresses. One that leaves this machine needs mutual TLS."""
+"""HOST:PORT addresses. One that leaves this machine needs TLS and client authentication."""
 
 import ipaddress
 import re
@@ -13,7 +13,7 @@ HOST = re.compile(r"[\w.-]+|\[[\w:.%]+\]", re.ASCII)
 def loopback_address(text: str, option: str) -> tuple[str, int]:
     """The host and port given to `option`, for a link that has no TLS. An IPv6 host keeps its brackets."""
     host, port = _split(text, option)
-    if not _is_loopback(host):
+    if not is_loopback(host):
         raise InputError(
             f"{option} {text} is not a loopback address, and this link has no encryption or authentication.\n"
             f"Use 127.0.0.1, and reach another machine through a tunnel: ssh -L {port}:127.0.0.1:{port} HOST"
@@ -24,10 +24,21 @@ def loopback_address(text: str, option: str) -> tuple[str, int]:
 def link_address(text: str, option: str, *, has_tls: bool) -> tuple[str, int]:
     """The same for the link between a robot and a policy server."""
     host, port = _split(text, option)
-    if not (has_tls or _is_loopback(host)):
+    if not (has_tls or is_loopback(host)):
         raise InputError(
             f"{option} {text} is not a loopback address, so it needs mutual TLS.\n"
             "Make certificates with `x2w certs`, and give this side's folder to --certs."
+        )
+    return host, port
+
+
+def console_address(text: str, *, has_tls: bool) -> tuple[str, int]:
+    """The same for the console, whose clients authenticate with its token."""
+    host, port = _split(text, "--console")
+    if not (has_tls or is_loopback(host)):
+        raise InputError(
+            f"--console {text} is not a loopback address, so it needs TLS.\n"
+            "Make a certificate with `x2w certs --console HOST`, and give its folder to --console-certs."
         )
     return host, port
 
@@ -40,7 +51,7 @@ def _split(text: str, option: str) -> tuple[str, int]:
     return "127.0.0.1" if host.lower() == "localhost" else host, int(port)
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:

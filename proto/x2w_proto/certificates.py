@@ -1,4 +1,4 @@
-"""Makes a certificate authority, and a folder for the server and for each robot."""
+"""Makes a certificate authority, and a folder for the server, for each robot and for a console."""
 
 import ipaddress
 import re
@@ -51,6 +51,23 @@ def make_certificates(folder: Path, hosts: Sequence[str], robots: Sequence[str],
     return list(wanted)
 
 
+def make_console_certificate(folder: Path, hosts: Sequence[str], days: int) -> str:
+    """Returns the SHA-256 fingerprint that a browser will show.
+
+    Its authority signs this one certificate, and the authority's key is never stored. A browser that trusts it
+    therefore trusts nothing else, and a stolen console's key can't pass for a policy server.
+    """
+    names = x509.SubjectAlternativeName([_host_name(host) for host in dict.fromkeys(hosts)])
+    authority = _issue(f"x2w console authority {secrets.token_hex(4)}", days, [], None)
+    signer = _signer(authority[CERTIFICATE_FILE], authority[KEY_FILE])
+    files = _issue("x2w console", days, [x509.ExtendedKeyUsage([USES["console"]]), names], signer)
+    try:
+        _write(folder, files | {AUTHORITY_FILE: authority[CERTIFICATE_FILE]})
+    except OSError as error:
+        raise InputError(f"cannot use {error.filename}: {error.strerror}.") from error
+    return x509.load_pem_x509_certificate(files[CERTIFICATE_FILE]).fingerprint(hashes.SHA256()).hex()
+
+
 def _host_name(host: str) -> x509.GeneralName:
     try:
         return x509.IPAddress(ipaddress.ip_address(host.strip("[]")))
@@ -68,15 +85,18 @@ def _authority(folder: Path) -> tuple[bytes, Signer]:
         _write(place, _issue(f"x2w authority {secrets.token_hex(4)}", AUTHORITY_DAYS, [], None))
     certificate = (place / CERTIFICATE_FILE).read_bytes()
     try:
-        key = serialization.load_pem_private_key((place / KEY_FILE).read_bytes(), None)
-        parsed = x509.load_pem_x509_certificate(certificate)
-        if not isinstance(key, ec.EllipticCurvePrivateKey) or key.public_key() != parsed.public_key():
-            raise ValueError("its key is not its certificate's")
+        return certificate, _signer(certificate, (place / KEY_FILE).read_bytes())
     except (ValueError, TypeError) as error:
         raise InputError(
             f"the authority in {place} is damaged ({error}). Restore it, or choose a new folder."
         ) from error
-    return certificate, (parsed.subject, key)
+
+
+def _signer(certificate: bytes, key_file: bytes) -> Signer:
+    key, parsed = serialization.load_pem_private_key(key_file, None), x509.load_pem_x509_certificate(certificate)
+    if not isinstance(key, ec.EllipticCurvePrivateKey) or key.public_key() != parsed.public_key():
+        raise ValueError("its key is not its certificate's")
+    return parsed.subject, key
 
 
 def _issue(name: str, days: int, extensions: list[x509.ExtensionType], signer: Signer | None) -> dict[str, bytes]:

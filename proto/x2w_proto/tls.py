@@ -1,5 +1,6 @@
-"""One side's folder of certificates, as gRPC credentials. gRPC would report any fault in it as a closed socket."""
+"""One side's folder of certificates, checked and loaded. gRPC would report any fault in it as a closed socket."""
 
+import ssl
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,9 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 from x2w_proto.errors import InputError
 
 AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE = "ca.pem", "cert.pem", "key.pem"
-USES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "robot": ExtendedKeyUsageOID.CLIENT_AUTH}
+USES = dict.fromkeys(("server", "console"), ExtendedKeyUsageOID.SERVER_AUTH) | {
+    "robot": ExtendedKeyUsageOID.CLIENT_AUTH
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Identity:
 
 
 def read_identity(folder: Path, side: str) -> Identity:
-    """`side` is "server" or "robot"."""
+    """`side` is "server", "robot" or "console"."""
     advice = f"Give the {side}'s own folder, of those that `x2w certs` writes."
     try:
         files = [(folder.expanduser() / name).read_bytes() for name in (AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE)]
@@ -54,6 +57,21 @@ def read_identity(folder: Path, side: str) -> Identity:
 def server_credentials(folder: Path) -> Any:
     own = read_identity(folder, "server")
     return grpc.ssl_server_credentials([(own.key, own.certificate)], own.authority, require_client_auth=True)
+
+
+def console_names(folder: Path) -> tuple[str, ...]:
+    """The host names and IP addresses for which a browser takes the console's certificate."""
+    extensions = x509.load_pem_x509_certificate(read_identity(folder, "console").certificate).extensions
+    listed = [each.value for each in extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+    if not (names := tuple(str(name.value).lower() for each in listed for name in each)):
+        raise InputError(f"the certificate in {folder} names no host. Make one with `x2w certs --console HOST`.")
+    return names
+
+
+def console_context(folder: Path) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(folder.expanduser() / CERTIFICATE_FILE, folder.expanduser() / KEY_FILE)
+    return context
 
 
 def robot_credentials(folder: Path) -> Any:

@@ -1,0 +1,50 @@
+"""From the reports of the console's server to the readings of a device."""
+
+import math
+
+from pydantic import BaseModel
+
+from x2w_hw.operator.device import Button, Motion, Reading
+
+PRESS_EXPIRY_S = 1.0
+SAFE_BUTTONS = (Button.STOP, Button.HOLD)
+"""These count from any viewer, and however long the network kept them."""
+NOBODY = "no viewer has the controls"
+
+
+class Report(BaseModel, frozen=True):
+    at: float
+    spell: int
+    """Changes whenever the controls change hands or their viewer is lost, so that a missed report hides neither."""
+    heard_at: float | None = None
+    """None while lost."""
+    motion: Motion = Motion()
+    presses: tuple[Button, ...] = ()
+    problem: str = ""
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._latest = Report(at=0.0, spell=0, problem=NOBODY)
+        self._problem = NOBODY
+        self._presses: list[tuple[float, Button]] = []
+        self._was_live = self._owes_loss = False
+
+    def add(self, report: Report) -> None:
+        if report.spell != self._latest.spell:
+            self._owes_loss, self._problem = self._was_live, self._latest.problem or "another viewer took the controls"
+            self._presses = [press for press in self._presses if press[1] in SAFE_BUTTONS]
+        self._latest, self._problem = report, report.problem or self._problem
+        self._presses += [(report.at, button) for button in report.presses]
+
+    def read(self, now: float) -> Reading:
+        """Between two spells at least one reading is lost, however quickly the second followed."""
+        if self._owes_loss:
+            self._was_live = self._owes_loss = False
+            return Reading(-math.inf, problem=self._problem)
+        presses = tuple(button for at, button in self._presses if now - at <= PRESS_EXPIRY_S)
+        latest, self._presses = self._latest, []
+        self._was_live = latest.heard_at is not None
+        if latest.heard_at is None:
+            return Reading(-math.inf, presses=presses, problem=latest.problem)
+        return Reading(latest.heard_at, latest.motion, presses)
