@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -41,7 +42,7 @@ class Console:
         self._keeper.start()
 
     def show(self, view: View, frames: Mapping[str, CameraFrame]) -> None:
-        self._feed.show(view, frames)
+        self._feed.show(time.monotonic(), view, frames)
 
     def read(self, now: float) -> Reading:
         with suppress(BlockingIOError):
@@ -85,7 +86,7 @@ class Console:
             try:
                 while not self._closing.is_set() and (request := ours.recv(1)):
                     self._problem = ""
-                    ours.sendall(self._feed.update(request))
+                    ours.sendall(self._feed.update(time.monotonic(), request))
             finally:
                 server.kill()
 

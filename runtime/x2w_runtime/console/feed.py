@@ -1,14 +1,15 @@
 """What the runtime shows, on its way to the console's server, which asks for each update.
 
-An update is a row of parts, each after its length: the view, then a picture or nothing for each camera.
+An update has two parts: the view, and the pictures. Those have a part for each camera, which is empty unless it is
+live. Each part follows its length.
 """
 
 import asyncio
 import json
+import math
 import struct
-import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import cv2
@@ -34,33 +35,46 @@ def encode(image: Image) -> bytes:
     return simplejpeg.encode_jpeg(np.ascontiguousarray(image), JPEG_QUALITY, "RGB", "422")
 
 
+@dataclass
+class _Camera:
+    captured_at: float = math.nan
+    changed_at: float = -math.inf
+    jpeg: bytes = b""
+
+
 class Feed:
     """The command loop replaces one value, and another thread does the work."""
 
     def __init__(self, cameras: Sequence[str]) -> None:
-        self._cameras = cameras
+        self._cameras = {name: _Camera() for name in cameras}
         self._shown: tuple[float, View, Mapping[str, CameraFrame]] | None = None
-        self._sent: dict[str, float] = {}
 
-    def show(self, view: View, frames: Mapping[str, CameraFrame]) -> None:
-        self._shown = time.monotonic(), view, dict(frames)
+    def show(self, now: float, view: View, frames: Mapping[str, CameraFrame]) -> None:
+        self._shown = now, view, dict(frames)
 
-    def update(self, request: bytes) -> bytes:
+    def update(self, now: float, request: bytes) -> bytes:
         shown = self._shown
-        view, frames = shown[1:] if shown and time.monotonic() - shown[0] <= LIVE_FOR_S else (None, {})
-        parts = [json.dumps(view and asdict(view), default=np.generic.item).encode()]
-        for name in self._cameras:
+        view, frames = shown[1:] if shown and now - shown[0] <= LIVE_FOR_S else (None, {})
+        pictures = []
+        for name, camera in self._cameras.items():
             frame = frames.get(name)
-            if frame and request == WITH_PICTURES and frame.captured_at != self._sent.get(name):
-                self._sent[name] = frame.captured_at
-                parts.append(encode(frame.image))
+            if frame and frame.captured_at != camera.captured_at:
+                camera.captured_at, camera.changed_at, camera.jpeg = frame.captured_at, now, b""
+            if frame and request == WITH_PICTURES and now - camera.changed_at <= LIVE_FOR_S:
+                camera.jpeg = camera.jpeg or encode(frame.image)
+                pictures.append(camera.jpeg)
             else:
-                parts.append(b"")
-        return b"".join(LENGTH.pack(len(part)) + part for part in parts)
+                pictures.append(b"")
+        text = json.dumps(view and asdict(view), default=np.generic.item)
+        return _joined([text.encode(), _joined(pictures) if any(pictures) else b""])
 
 
-async def read_update(stream: asyncio.StreamReader, camera_count: int) -> tuple[dict[str, Any] | None, list[bytes]]:
-    parts = []
-    for _ in range(1 + camera_count):
-        parts.append(await stream.readexactly(*LENGTH.unpack(await stream.readexactly(LENGTH.size))))
-    return json.loads(parts[0], parse_constant=lambda _: None), parts[1:]  # a browser's JSON has no NaN
+async def read_update(stream: asyncio.StreamReader) -> tuple[dict[str, Any] | None, bytes]:
+    async def part() -> bytes:
+        return await stream.readexactly(*LENGTH.unpack(await stream.readexactly(LENGTH.size)))
+
+    return json.loads(await part(), parse_constant=lambda _: None), await part()  # a browser's JSON has no NaN
+
+
+def _joined(parts: Sequence[bytes]) -> bytes:
+    return b"".join(LENGTH.pack(len(part)) + part for part in parts)

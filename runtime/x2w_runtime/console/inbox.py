@@ -20,28 +20,28 @@ class Report(BaseModel, frozen=True):
     """None while lost."""
     motion: Motion = Motion()
     presses: tuple[Button, ...] = ()
-    problem: str = ""
+    problem: str = NOBODY
+    """Why the last spell ended."""
 
 
 class Inbox:
     def __init__(self) -> None:
-        self._latest = Report(at=0.0, spell=0, problem=NOBODY)
-        self._problem = NOBODY
+        self._latest = Report(at=0.0, spell=0)
         self._presses: list[tuple[float, Button]] = []
         self._was_live = self._owes_loss = False
 
     def add(self, report: Report) -> None:
         if report.spell != self._latest.spell:
-            self._owes_loss, self._problem = self._was_live, self._latest.problem or "another viewer took the controls"
+            self._owes_loss = self._was_live
             self._presses = [press for press in self._presses if press[1] in SAFE_BUTTONS]
-        self._latest, self._problem = report, report.problem or self._problem
+        self._latest = report
         self._presses += [(report.at, button) for button in report.presses]
 
     def read(self, now: float) -> Reading:
         """Between two spells at least one reading is lost, however quickly the second followed."""
         if self._owes_loss:
             self._was_live = self._owes_loss = False
-            return Reading(-math.inf, problem=self._problem)
+            return Reading(-math.inf, problem=self._latest.problem)
         presses = tuple(button for at, button in self._presses if now - at <= PRESS_EXPIRY_S)
         latest, self._presses = self._latest, []
         self._was_live = latest.heard_at is not None
