@@ -1,6 +1,19 @@
 """`x2w`. Each command imports what it needs when it runs, so that the base install serves the others."""
 
-from x2w_cli import administer, collect, data, doctor, evaluate, mapping, operate, report, robot, simulator, train
+from x2w_cli import (
+    administer,
+    collect,
+    data,
+    doctor,
+    evaluate,
+    leader,
+    mapping,
+    operate,
+    report,
+    robot,
+    simulator,
+    train,
+)
 from x2w_cli.entry import new_app, run
 
 app = new_app("Operate the robot, collect demonstrations, train a policy and score it.")
@@ -15,6 +28,7 @@ app.add_typer(doctor.app)
 app.add_typer(mapping.app)
 app.add_typer(robot.app, name="robot", rich_help_panel="Tools")
 app.add_typer(data.app, name="data", rich_help_panel="Tools")
+app.add_typer(leader.app, name="leader", rich_help_panel="Tools")
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""A gamepad, or a pair of Joy-Cons, through evdev."""

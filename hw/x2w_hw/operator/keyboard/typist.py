@@ -1,0 +1,65 @@
+"""What keys mean over time. A terminal tells of no key's release, and repeats a key that is held."""
+
+import math
+from collections.abc import Sequence
+
+from x2w_hw.operator.device import Button, Motion, Reading
+from x2w_hw.operator.jogging import jog
+from x2w_hw.operator.keys import BUTTON_KEYS, JOG_KEYS, PART_AXES, PART_KEYS
+from x2w_hw.operator.presses import HALTS, Presses
+
+PULSE_S = 0.15
+"""How long a key jogs. It outlasts the gap between repeats, and is what the robot runs on after the key is let go."""
+REPEATS_WITHIN_S = 0.12
+MAX_KEYS_AT_ONCE = 2
+"""More different keys in one tick were pasted, into a terminal that does not mark a paste."""
+URGENT = (*HALTS, Button.TAKE_OVER)
+"""The others wait to see whether they repeat, so that a held key counts once and cannot confirm itself."""
+
+
+class Typist:
+    def __init__(self, hands: Sequence[str]) -> None:
+        self._hands, self._part, self._presses = hands, PART_KEYS["1"], Presses()
+        self._last_key, self._last_at = "", -math.inf
+        self._waiting: Button | None = None
+        self._motion = Motion()
+
+    def step(self, keys: Sequence[str], now: float) -> Reading:
+        if len(set(keys)) > MAX_KEYS_AT_ONCE or self._presses.is_late(now):
+            keys = [key for key in keys if BUTTON_KEYS.get(key) is Button.STOP]
+        for key in keys:
+            self._strike(key, now)
+        if now - self._last_at > REPEATS_WITHIN_S:
+            self._count_waiting(now)
+        return Reading(now, self._motion if now - self._last_at < PULSE_S else Motion(), self._presses.take(now))
+
+    def _strike(self, key: str, now: float) -> None:
+        is_repeat = key == self._last_key and now - self._last_at <= REPEATS_WITHIN_S
+        if is_repeat:
+            self._waiting = None
+        self._count_waiting(now)
+        self._last_key, self._last_at = key, now
+        if button := BUTTON_KEYS.get(key):
+            if button in URGENT:
+                self._presses.add(button, now)
+            elif not is_repeat:
+                self._waiting = button
+        self._part = PART_KEYS.get(key, self._part)
+        pairs = zip(PART_AXES[self._part], JOG_KEYS, strict=False)
+        rates = {axis: float(key == positive) - float(key == negative) for axis, (positive, negative) in pairs}
+        self._motion = jog(self._part, rates, self._hands)
+
+    def _count_waiting(self, now: float) -> None:
+        if self._waiting:
+            self._presses.add(self._waiting, now)
+        self._waiting = None
+
+
+def key_table() -> str:
+    buttons = [f"{key.strip() or 'Space'} {button.replace('_', ' ')}" for key, button in BUTTON_KEYS.items()]
+    lines = [f"Keys: {', '.join(buttons[:7])},", f"      {', '.join(buttons[7:])} (twice)"]
+    for key, part in PART_KEYS.items():
+        pairs = zip(PART_AXES[part], JOG_KEYS, strict=False)
+        jogs = [f"{'/'.join(keys)} {axis.replace('_', ' ')}" for axis, keys in pairs if axis]
+        lines.append(f"  {key} {part + ':':<12}{', '.join(jogs)}")
+    return "\n".join(lines)

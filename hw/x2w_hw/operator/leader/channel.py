@@ -1,0 +1,30 @@
+"""What passes between the runtime and the servos' process, as JSON. The two share the monotonic clock."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from x2w_hw.operator.leader.calibration import Mounting
+from x2w_hw.operator.leader.settings import LeaderSettings
+
+MAX_MESSAGE_BYTES = 1 << 16
+
+
+class Setup(BaseModel):
+    settings: LeaderSettings
+    folder: Path
+    mountings: list[Mounting]
+    middles: list[float]
+
+
+class Order(BaseModel):
+    sent_at: float = 0.0
+    target: list[float] | None = None
+    """None to yield to a hand."""
+
+
+class Report(BaseModel):
+    measured_at: float = 0.0
+    angles: list[float] = []
+    ticks: int = 0
+    problem: str = ""
