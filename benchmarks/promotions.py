@@ -27,6 +27,7 @@ from x2w_runtime.policy_client import PolicyClient
 from x2w_runtime.query import Query, Reply
 from x2w_runtime.settings import Settings
 from x2w_sim.rollout import Conditions, Stage
+from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import TEST
 
 ROUND_TRIP_S, WEIGHT_NOISE = 0.1, 0.03
@@ -67,7 +68,7 @@ class PromotingLink:
 def fold(served: Served, sources: list[Source]) -> dict[str, Any]:
     profile = load_profile()
     with (
-        closing(Stage(profile, Conditions("fold", ROUND_TRIP_S, Settings()))) as stage,
+        closing(Stage(profile, Conditions(Scenario("fold"), ROUND_TRIP_S, Settings()))) as stage,
         closing(PolicyClient([served.address])) as client,
     ):
         loop = stage.begin(TEST[0], client.contract, lambda _: None)

@@ -17,6 +17,7 @@ from x2w_runtime import Settings
 from x2w_sim.hostile.trial import IdealRobot
 from x2w_sim.robot import PREFIX, stage_robot
 from x2w_sim.rollout import Conditions, Stage
+from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import TEST
 from x2w_sim.world import World
 
@@ -27,7 +28,7 @@ SHIFTS_MS = np.arange(-20, 21)
 def alteration(profile: Profile, episodes: int) -> dict[str, float]:
     """The scripted expert's targets against the commands at the same instants, and at the shift that fits best."""
     errors = []
-    with closing(Stage(profile, Conditions("fold", 0.1, Settings()))) as stage:
+    with closing(Stage(profile, Conditions(Scenario("fold"), 0.1, Settings()))) as stage:
         for seed in TEST[:episodes]:
             targets = np.array([tick.action for tick in stage.finish(seed, stage.begin_scripted(seed)).ticks])
             robot = IdealRobot(profile, "fold", targets[0, profile.layout.joint_columns])

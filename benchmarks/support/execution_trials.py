@@ -20,6 +20,7 @@ from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.setup import ClothMove, draw_setup
 from x2w_sim.harness import over_the_wire
 from x2w_sim.rollout import Conditions, Stage
+from x2w_sim.scenario import Scenario
 
 JITTER = 0.25
 JERK_TICKS = 5 * COMMAND_HZ
@@ -66,7 +67,9 @@ class Trials:
         strategy = strategy_named(cell.strategy, cell.decay)
         strategy = strategy if cell.fade_rows is None else replace(strategy, fade_rows=cell.fade_rows)
         settings = Settings(strategy, cell.delay_rule)
-        stage = MovingStage(load_profile(), Conditions("fold", cell.round_trip_ms / 1000, settings, jitter=JITTER))
+        stage = MovingStage(
+            load_profile(), Conditions(Scenario("fold"), cell.round_trip_ms / 1000, settings, jitter=JITTER)
+        )
         policy = demo_policy()
         contract = policy.contract.model_copy(
             update={"jpeg_quality": cell.jpeg_quality or policy.contract.jpeg_quality}
@@ -99,7 +102,7 @@ def reaction_s(stage: MovingStage, begin: Any, seed: int) -> float | None:
     stage.shift = MOVE_M * way
     loop, joints = begin(), stage.robot.profile.layout.joint_columns
     unmoved, moved_at = loop.scene.laid_out, None
-    while loop.now < (moved_at or stage.task.time_limit_s) + REACTION_LIMIT_S:
+    while loop.now < (moved_at or stage.procedure.time_limit_s) + REACTION_LIMIT_S:
         here, there = (stage.robot.hand_poses(each.advance().action[joints])[:, :3] for each in (loop, twin))
         if moved_at and (here - there).mean(axis=0) @ way >= REACTED_M:
             return loop.now - moved_at

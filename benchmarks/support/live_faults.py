@@ -68,10 +68,10 @@ class LiveFaults:
     def _watch(self, seconds: float) -> Snapshot:
         """The first snapshot that the simulator takes after this long."""
         until, watcher = time.monotonic() + seconds, self._watcher
-        while watcher.sees_success() is None or time.monotonic() < until:
+        while watcher.look() is None or time.monotonic() < until:
             time.sleep(0.02)
         watcher.snapshots.clear()
-        wait_for(lambda: watcher.sees_success() or watcher.snapshots, "a snapshot")
+        wait_for(watcher.look, "a snapshot")
         return watcher.snapshots[-1]
 
     def _begin(self, fault: Fault, request_bits: float) -> None:

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from x2w_hw.profile import load_profile
 from x2w_sim.faults.cases import waving_chunk
-from x2w_sim.rollout import profile_contract
 
 
 class WavingPolicy:
     def __init__(self):
         self._profile, self._flag = load_profile(), Path(os.environ["X2W_NAN_FLAG"])
-        self.contract = profile_contract(self._profile)
+        self.contract = self._profile.contract
 
     def infer(self, request):
         seconds = time.monotonic() - float(request.prompt) if request.prompt[0].isdigit() else 0.0

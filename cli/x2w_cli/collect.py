@@ -9,6 +9,7 @@ import typer
 from x2w_cli import options
 from x2w_cli.display import Progress
 from x2w_cli.entry import new_app
+from x2w_sim.scenario import COLLECTED_MOVED_SHARE, Scenario
 
 app = new_app()
 
@@ -19,7 +20,8 @@ def collect(
     out: Annotated[Path, typer.Option(help="The dataset's folder. Seeds that it already has are skipped.")],
     episodes: options.Episodes = 100,
     seed: options.Seed = 0,
-    moved_share: options.MovedShare = 0.5,
+    variation: options.Variation = "plain",
+    moved_share: options.MovedShare = COLLECTED_MOVED_SHARE,
     robot: options.Robot = None,
     workers: options.Workers = options.DEFAULT_WORKERS,
 ) -> None:
@@ -31,7 +33,7 @@ def collect(
     present = saved = failed = 0
     with closing(Progress()) as progress:
         for result in collection.collect(
-            load_profile(robot), task, seeds, out, moved_share=moved_share, workers=workers
+            load_profile(robot), Scenario(task, variation, moved_share), seeds, out, workers=workers
         ):
             if result is None:
                 present += 1

@@ -57,11 +57,11 @@ class Progress(StatusLine):
 
 
 def success_summary(report: dict[str, Any]) -> str:
-    episodes, (low, high) = report["episodes"], report["success_interval"]
+    judged = [episode["success"] for episode in report["episodes"] if episode["success"] is not None]
+    (low, high), violations = report["success_interval"], report["limit_violations"]
     return (
-        f"success: {sum(episode['success'] for episode in episodes)}/{len(episodes)} = {report['success_rate']:.0%} "
-        f"(95% interval {low:.0%} to {high:.0%}); limit violations: {report['limit_violations']}"
-    )
+        f"success: {sum(judged)}/{len(judged)} = {report['success_rate']:.0%} (95% interval {low:.0%} to {high:.0%})"
+    ) + ("" if violations is None else f"; limit violations: {violations}")
 
 
 def timing_summary(report: dict[str, Any]) -> str:

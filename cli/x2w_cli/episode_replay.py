@@ -15,6 +15,7 @@ from x2w_proto.rates import MIN_SPEED
 from x2w_runtime.dataset_fit import recorded_task, require_fit
 from x2w_runtime.executor import Phase
 from x2w_runtime.playback import Playback
+from x2w_sim.scenario import Variation
 
 
 class EpisodeReplay:
@@ -28,7 +29,9 @@ class EpisodeReplay:
         recorded_speed = max(Timing(self._episode, self._fps).speed, MIN_SPEED)
         self._speed = min(self._profile.speed, recorded_speed) if speed is None else speed
 
-    def in_simulation(self, seed: int | None, moved_share: float | None, video: Path | None) -> None:
+    def in_simulation(
+        self, seed: int | None, variation: Variation, moved_share: float | None, video: Path | None
+    ) -> None:
         from x2w_sim.replay import simulate_replay
 
         with closing(Progress()) as progress:
@@ -39,6 +42,7 @@ class EpisodeReplay:
                 task=self._task,
                 speed=self._speed,
                 seed=seed,
+                variation=variation,
                 moved_share=moved_share,
                 video=video,
                 on_tick=lambda playback: progress.update("simulating", int(playback.frame), len(self._episode)),

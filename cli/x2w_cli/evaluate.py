@@ -26,6 +26,7 @@ def evaluate(
             min=0, max=options.MAX_SEED, help="Episode i uses this seed + i.", show_default="the first test seed"
         ),
     ] = None,
+    variation: options.Variation = "plain",
     latency_ms: Annotated[
         float, typer.Option(min=0, max=MAX_LATENCY_MS, callback=options.finite, help="The link's round trip.")
     ] = 100.0,
@@ -39,6 +40,9 @@ def evaluate(
     wrong_images: Annotated[
         bool, typer.Option("--wrong-images", help="Show the policy the next seed's images. One that looks will fail.")
     ] = False,
+    compile: Annotated[
+        bool, typer.Option(help="Use torch.compile, which pays from about 50 episodes. Its rounding differs.")
+    ] = False,
     report: options.Report = None,
     robot: options.Robot = None,
     workers: options.Workers = options.DEFAULT_WORKERS,
@@ -51,16 +55,22 @@ def evaluate(
     from x2w_learning import evaluation
     from x2w_runtime.report import episode_report
     from x2w_sim.rollout import Conditions
+    from x2w_sim.scenario import Scenario
     from x2w_sim.seeds import TEST, pool_of
 
     settings = options.settings(strategy, decay, delay_rule)
-    profile, conditions = load_profile(robot), Conditions(task, latency_ms / 1000, settings, moved_share, jitter)
+    profile, conditions = (
+        load_profile(robot),
+        Conditions(Scenario(task, variation, moved_share), latency_ms / 1000, settings, jitter),
+    )
     first = TEST.start if seed is None else seed
     seeds = range(first, first + episodes)
     if ckpt is None:
         trials = evaluation.evaluate_scripted(profile, conditions, seeds, workers)
     else:
-        trials = evaluation.evaluate(profile, conditions, ckpt, seeds, wrong_images=wrong_images, workers=workers)
+        trials = evaluation.evaluate(
+            profile, conditions, ckpt, seeds, wrong_images=wrong_images, compile=compile, workers=workers
+        )
     options.require_writable(report)
     results, successes = [], 0
     with closing(Progress()) as progress:
@@ -68,7 +78,13 @@ def evaluate(
             results.append(result)
             successes += bool(result.success)
             progress.update("evaluating", len(results), episodes, f"{successes} succeeded")
-    trial = {"checkpoint": ckpt, "task": task, "latency_ms": latency_ms, "moved_share": moved_share}
+    trial = {
+        "checkpoint": ckpt,
+        "task": task,
+        "variation": variation,
+        "latency_ms": latency_ms,
+        "moved_share": moved_share,
+    }
     trial |= {"jitter": jitter, "strategy": strategy, "decay": decay, "delay_rule": delay_rule}
     outcome = episode_report(results) | trial | {"wrong_images": wrong_images, "seed_pool": pool_of(seeds)}
     write_report(report, outcome)

@@ -1,170 +1,182 @@
-"""Wires a real-time run to the terminal: its status line while it lasts, and its report however it ends."""
+"""Wires a real-time run: its policy, operator devices and recording, and its report however it ends."""
 
-import math
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_cli.display import StatusLine, success_summary, timing_summary, write_report
 from x2w_cli.recording import Recording
+from x2w_cli.run_lines import outcome_lines, status_line
+from x2w_cli.supervisors import ShadowSupervisor, Supervisor
 from x2w_hw.cameras import Cameras, open_cameras
 from x2w_hw.model import RobotModel
+from x2w_hw.operator.device import Button, Device
+from x2w_hw.operator.opening import open_devices
+from x2w_hw.procedure import Procedure
 from x2w_hw.profile import Profile
-from x2w_proto.errors import X2WError
 from x2w_proto.metrics_page import metrics_page
-from x2w_proto.modes import Mode, Request
+from x2w_proto.modes import Request
 from x2w_proto.operator_socket import tell
-from x2w_proto.policy import require_prompt
 from x2w_proto.service_manager import Watchdog
-from x2w_runtime.executor import Phase
+from x2w_runtime.authority import Holder
+from x2w_runtime.console import Console
 from x2w_runtime.loop import run_ticks
 from x2w_runtime.meter import Meter
 from x2w_runtime.metrics import RunMetrics
 from x2w_runtime.policy_client import PolicyClient
-from x2w_runtime.report import EpisodeResult, Judge, episode_report
+from x2w_runtime.report import EpisodeResult, episode_report
 from x2w_runtime.rows import RowMaker
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.settings import Settings
 from x2w_runtime.shadow_log import ShadowLog
 from x2w_runtime.trace import Tracer, trace_path, write_trace
+from x2w_runtime.view import EpisodeView
+from x2w_runtime.viewing import Viewer, episode_view
 
 SAVING_S = 120
 
 
+@dataclass(frozen=True)
+class RunOptions:
+    report: Path | None = None
+    metrics_address: str | None = None
+    record: Path | None = None
+    operators: Sequence[str] = ()
+    console: str | None = None
+    console_certs: Path | None = None
+
+
 class LiveRun:
-    def __init__(
-        self,
-        profile: Profile,
-        task: str | None,
-        prompt: str | None,
-        settings: Settings,
-        report: Path | None,
-        metrics_address: str | None,
-        certs: Path | None,
-        record: Path | None,
-    ) -> None:
-        self.profile, self._task, self._settings = profile, task, settings
-        self._robot = RobotModel(profile)
-        self._time_limit_s = math.inf if task is None else profile.task(task).time_limit_s / settings.speed
-        self._prompt = profile.task(task or "").prompt if prompt is None else prompt
-        require_prompt(self._prompt)
-        self._report, self._metrics_address, self._certs = report, metrics_address, certs
-        self._meter, self._watchdog = Meter(), Watchdog()
+    def __init__(self, profile: Profile, settings: Settings, options: RunOptions) -> None:
+        self.profile, self._settings, self._options = profile, settings, options
+        self._robot, self._meter, self._watchdog = RobotModel(profile), Meter(), Watchdog()
         self._metrics = RunMetrics(self._meter)
         self._results: list[EpisodeResult] = []
+        self._episodes: list[EpisodeView] = []
+        self._devices: list[Device] = []
         self._tracer: Tracer | None = None
-        self._record = record
         self._recording: Recording | None = None
+        self._console: Console | None = None
 
     @contextmanager
-    def connected(self, servers: Sequence[str]) -> Iterator[PolicyClient]:
+    def opened(self, run_dir: Path) -> Iterator[None]:
+        options = self._options
         with ExitStack() as stack:
-            client = stack.enter_context(closing(PolicyClient(servers, self.profile.require_fit, self._certs)))
-            if self._record:
-                self._recording = stack.enter_context(closing(Recording(self._record, self.profile)))
-            if self._metrics_address:
-                url = stack.enter_context(metrics_page(self._metrics.registry, self._metrics_address))
+            if options.console:
+                console = Console(options.console, options.console_certs, self.profile, run_dir)
+                self._console = stack.enter_context(closing(console))
+                self._devices.append(console)
+            self._devices += [
+                stack.enter_context(closing(each)) for each in open_devices(options.operators, self.profile)
+            ]
+            if options.record:
+                self._recording = stack.enter_context(closing(Recording(options.record, self.profile)))
+            if options.metrics_address:
+                url = stack.enter_context(metrics_page(self._metrics.registry, options.metrics_address))
                 print(f"metrics: {url}", flush=True)
+            if self._console:
+                print(f"console: {self._console.url}", flush=True)
             stack.callback(self._write_results)
             stack.callback(self._watchdog.allow, SAVING_S)
-            yield client
+            yield
 
-    def rehearse(self, client: PolicyClient, run_dir: Path, devices: str) -> None:
+    def rehearse(self, procedure: Procedure, client: PolicyClient | None, run_dir: Path, devices: str) -> None:
         """The shadow controller has a private folder, so the go that it gets can't reach one that drives the robot."""
-        log = ShadowLog(self.profile)
-        with tempfile.TemporaryDirectory(prefix="x2w-") as private:
-            options = ("--robot", self.profile.path, "--run-dir", run_dir, "--devices", devices)
-            with closing(Child("controller", "controller", *options, "--shadow", private)) as controller:
-                controller.wait_until_ready()
-                try:
-                    self.episode(client, run_dir, None, (Path(private), log))
-                finally:
-                    print(log.summary())
+        log, options = (
+            ShadowLog(self.profile),
+            ("--robot", self.profile.path, "--run-dir", run_dir, "--devices", devices),
+        )
+        with (
+            tempfile.TemporaryDirectory(prefix="x2w-") as private,
+            closing(Child("controller", "controller", *options, "--shadow", private)) as controller,
+        ):
+            controller.wait_until_ready()
+            try:
+                with closing(open_cameras(self.profile, run_dir)) as cameras:
+                    self.episode(procedure, client, cameras, ShadowSupervisor(Path(private), log))
+            finally:
+                print(log.summary())
 
     def episode(
-        self, client: PolicyClient, run_dir: Path, judge: Judge | None, shadow: tuple[Path, ShadowLog] | None = None
-    ) -> None:
-        """Until the judge sees success, or the task's time is up. A simulated or shadow robot needs no go."""
-        seed, (control_dir, log) = judge.seed if judge else 0, shadow or (run_dir, None)
-        runtime = Runtime(self._robot, client.contract, self._task, self._prompt, self._settings, seed)
-        tracer, seconds, waited_s, before_s = Tracer(runtime), 0.0, 0.0, 0.0
-        self._metrics.sources = runtime.executor, client
-        recording, rows, success = self._recording, RowMaker(runtime, self.profile, self._task or ""), None
+        self, procedure: Procedure, client: PolicyClient | None, cameras: Cameras, supervisor: Supervisor
+    ) -> EpisodeResult | None:
+        """None if the operator discards it. With no client, it is a demonstration."""
+        contract, seed = client.contract if client else None, supervisor.seed
+        runtime = Runtime(self._robot, contract, procedure, self._settings, seed or 0, self._devices)
+        tracer, rows, recording = Tracer(runtime), RowMaker(runtime, self.profile), self._recording
+        self._metrics.sources = runtime, client
+        for device in self._devices:
+            device.read(time.monotonic())  # what was pressed between two episodes was meant for neither
         if recording:
-            recording.recorder.begin(judge.seed if judge else None)
+            recording.recorder.begin(seed)
+        ticks = run_ticks(runtime, client, cameras, self.profile, supervisor.control_dir, self._meter, tracer)
+        viewer = Viewer(runtime, self._meter)
         try:
-            with (
-                closing(open_cameras(self.profile, run_dir)) as cameras,
-                closing(run_ticks(runtime, client, cameras, self.profile, control_dir, self._meter, tracer)) as ticks,
-                closing(StatusLine(log_every_s=1.0)) as line,
-            ):
+            with closing(ticks), closing(StatusLine(log_every_s=1.0)) as line:
                 for seconds in ticks:
-                    self._watchdog.feed(time.monotonic())
-                    if runtime.executor.phase is Phase.WAITING and not (judge or log):  # nobody would end those waits
-                        waited_s += seconds - before_s
-                    before_s = seconds
+                    now, frames = time.monotonic(), cameras.latest()
+                    self._watchdog.feed(now)
                     if recording:
-                        recording.add(rows.step(time.monotonic(), cameras.latest()))
-                    if log:
-                        log.add(runtime.status, runtime.limit)
-                    alarm = f"{recording.recorder.problem}  ".lstrip() if recording else ""
-                    line.show(f"{seconds:5.1f} s  {alarm}{self._status(runtime, client, cameras, log)}".rstrip())
-                    if (judge or log) and runtime.waits_for_no_reason and _sees(cameras, client):
-                        tell(control_dir, Request.GO)
-                    if (judge and judge.sees_success()) or seconds - waited_s >= self._time_limit_s:
+                        recording.add(rows.step(now, frames))
+                    is_over = supervisor.sees_end(runtime, seconds * self._settings.speed)
+                    view = viewer.view(now, self._problems(client, cameras), self._episodes)
+                    if self._console:
+                        self._console.show(view, frames)
+                    line.show(status_line(view, runtime, supervisor.remark()))
+                    is_seeing = all(camera.name in frames for camera in runtime.executor.contract.cameras)
+                    if supervisor.says_go and runtime.waits_for_no_reason and is_seeing:
+                        tell(supervisor.control_dir, Request.GO)
+                    if is_over or runtime.progress.ending:
                         break
-                    if log and runtime.status.mode == Mode.STOPPED:
-                        raise X2WError(f"the shadow controller stopped: {runtime.status.note}.")
         finally:
-            if seconds:
-                result = EpisodeResult(None, None, seconds, None, tuple(runtime.executor.events))
-                self._results.append(judge.complete(result) if judge else result)
-                self._tracer = tracer
-                print(_outcome(self._results[-1]))
-                success = self._results[-1].success
             if recording:
                 recording.add(rows.finish())
-                was_cut_short = sys.exception() is not None and runtime.executor.phase is Phase.RUNNING
-                recording.end_episode(None if sys.exception() else success, interrupted=was_cut_short)
+            result = self._conclude(runtime, supervisor, tracer)
+        return result
+
+    def _problems(self, client: PolicyClient | None, cameras: Cameras) -> list[str]:
+        return [
+            self._recording.recorder.problem if self._recording else "",
+            *(f'camera "{name}": {problem}' for name, problem in cameras.problems().items()),
+            client.problem if client else "",
+        ]
+
+    def _conclude(self, runtime: Runtime, supervisor: Supervisor, tracer: Tracer) -> EpisodeResult | None:
+        result, recording = supervisor.complete(runtime.result(runtime.targets.stamp)), self._recording
+        is_kept, index = result.seconds > 0 and runtime.progress.ending is not Button.DISCARD, len(self._episodes)
+        if result.seconds > 0:
+            fate = ("saving" if recording else "not recorded") if is_kept else "discarded"
+            self._episodes.append(episode_view(index + 1, result, fate))
+            print(outcome_lines(result) if is_kept else "episode discarded", flush=True)
+        if not is_kept:
+            if recording:
+                recording.recorder.discard()
+            return None
+        self._results.append(result)
+        self._tracer = tracer
+        if recording:
+            has_failed = sys.exception() is not None
+            was_cut_short = has_failed and runtime.authority.holder in (Holder.POLICY, Holder.OPERATOR)
+            success = runtime.progress.success if has_failed else result.success
+            recording.end_episode(success, was_cut_short, partial(self._note_fate, index))
+        return result
+
+    def _note_fate(self, index: int, is_saved: bool) -> None:
+        self._episodes[index] = replace(self._episodes[index], fate="saved" if is_saved else "not saved")
 
     def _write_results(self) -> None:
         if not self._tracer:
             return
-        report = episode_report(self._results) | self._meter.report()
-        write_report(self._report, report)
-        if self._report:
-            write_trace(self._tracer.trace(), trace_path(self._report))
+        report, path = episode_report(self._results) | self._meter.report(), self._options.report
+        write_report(path, report)
+        if path:
+            write_trace(self._tracer.trace(), trace_path(path))
         print(timing_summary(report))
         if report["success_rate"] is not None:
             print(success_summary(report))
-
-    def _status(self, runtime: Runtime, client: PolicyClient, cameras: Cameras, log: ShadowLog | None) -> str:
-        executor = runtime.executor
-        if executor.phase is not Phase.RUNNING:
-            failing = [f'camera "{name}": {problem}' for name, problem in cameras.problems().items()]
-            cause = "  ".join(failing) or client.problem or executor.cause
-            if executor.phase is not Phase.WAITING or log:
-                return f"{executor.state}  {cause}"
-            away = runtime.away_from_start
-            return f"waiting for `x2w go`  {cause}" + (f"  ({away}: `x2w home` moves there)" if away else "")
-        if log:
-            return f"shadow  {log.line()}  {runtime.limit}"
-        return (
-            f"{executor.state}  round trip {self._meter.round_trip_ms:.0f} ms  delay {executor.delay_rows}  "
-            f"plan {executor.plan_left_s:.1f} s  {executor.cause or runtime.limit or executor.degraded}"
-        )
-
-
-def _sees(cameras: Cameras, client: PolicyClient) -> bool:
-    return all(camera.name in cameras.latest() for camera in client.contract.cameras)
-
-
-def _outcome(result: EpisodeResult) -> str:
-    lines = [f"{event.kind} at {event.t:.1f} s: {event.cause}".removesuffix(": ") for event in result.events]
-    ending = {True: "succeeded", False: "failed", None: "ended"}[result.success]
-    name = "episode" if result.seed is None else f"seed {result.seed}"
-    return "\n".join([*lines, f"{name} {ending} after {result.seconds:.1f} s: {result.failure}".removesuffix(": ")])

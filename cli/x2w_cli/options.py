@@ -36,12 +36,17 @@ Devices = Annotated[
     typer.Option(help="The profile's own drives and cameras, or those of `x2w sim` or of `x2w sim --ros2`."),
 ]
 Task = Annotated[str, typer.Option(help="A task of the profile.")]
+Variation = Annotated[
+    Literal["plain", "hard"],
+    typer.Option(help="A hard fold varies more, and a third of its episodes have a slip or a push."),
+]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Episode i uses this seed + i.")]
 Episodes = Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many to run.")]
 Workers = Annotated[int, typer.Option(min=1, max=256, help="Processes. Results don't depend on their number.")]
 Report = Annotated[Path | None, typer.Option(help="Write the results here as JSON.", metavar="FILE")]
 MovedShare = Annotated[
-    float, typer.Option(min=0, max=1, callback=finite, help="The share of episodes whose cloth is moved in mid-reach.")
+    float,
+    typer.Option(min=0, max=1, callback=finite, help="The share of plain folds whose cloth is moved in mid-reach."),
 ]
 Strategy = Annotated[
     str, typer.Option(help="ensemble or newest, which send a prefix, or a baseline: blocking, act, blend or replace.")
@@ -86,6 +91,42 @@ RunDir = Annotated[
         show_default="the services', or ~/.cache/x2w/run",
     ),
 ]
+OPERATOR_PANEL = "With an operator"
+DEFAULT_CONSOLE = "127.0.0.1:0"
+Console = Annotated[
+    str | None,
+    typer.Option(
+        help="Serve the operator's page, and print its address. Alone, it takes a free port on loopback.",
+        metavar="[HOST:PORT]",
+        envvar="X2W_CONSOLE",
+        rich_help_panel=OPERATOR_PANEL,
+    ),
+]
+ConsoleCerts = Annotated[
+    Path | None,
+    typer.Option(
+        help="For TLS, which the console needs off loopback.",
+        metavar="FOLDER",
+        envvar="X2W_CONSOLE_CERTS",
+        rich_help_panel=OPERATOR_PANEL,
+    ),
+]
+Operators = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="leader, gamepad or keyboard. Repeat it for more.",
+        metavar="DEVICE",
+        envvar="X2W_OPERATOR",
+        rich_help_panel=OPERATOR_PANEL,
+    ),
+]
+
+
+def give_console_its_default(arguments: list[str]) -> None:
+    """Typer has no option whose value may be left out."""
+    for place, (argument, following) in enumerate(zip(arguments, [*arguments[1:], "--"], strict=True)):
+        if argument == "--console" and following.startswith("--"):
+            arguments[place] = f"--console={DEFAULT_CONSOLE}"
 
 
 def settings(strategy: str, decay: float | None, delay_rule: Any, speed: float = 1.0) -> "Settings":

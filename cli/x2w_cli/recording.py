@@ -1,7 +1,9 @@
 """Wires `--record` to the terminal."""
 
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 from x2w_episodes.frame import Frame
@@ -29,8 +31,9 @@ class Recording:
         for frame in frames:
             self.recorder.add(frame)
 
-    def end_episode(self, success: bool | None, interrupted: bool) -> None:
-        self.recorder.end(success, interrupted=interrupted).add_done_callback(self._acknowledge)
+    def end_episode(self, success: bool | None, interrupted: bool, on_done: Callable[[bool], None]) -> None:
+        """`on_done` learns, in another thread, whether it was saved."""
+        self.recorder.end(success, interrupted=interrupted).add_done_callback(partial(self._acknowledge, on_done))
 
     def close(self) -> None:
         with self._writer:
@@ -40,7 +43,8 @@ class Recording:
         if self._failures:
             raise X2WError(str(self._failures[0]))
 
-    def _acknowledge(self, saved: Future[int | None]) -> None:
+    def _acknowledge(self, on_done: Callable[[bool], None], saved: Future[int | None]) -> None:
+        on_done(not saved.exception() and saved.result() is not None)
         if error := saved.exception():
             self._failures.append(error)
         elif (number := saved.result()) is not None:

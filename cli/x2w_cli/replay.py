@@ -41,6 +41,7 @@ def replay(
             min=0, max=options.MAX_SEED, help="Of the scene.", show_default="as recorded", rich_help_panel=SIMULATED
         ),
     ] = None,
+    variation: options.Variation = "plain",
     moved_share: Annotated[
         float | None,
         typer.Option(
@@ -93,7 +94,7 @@ def replay(
     if real:
         chosen.on_drives(run_folder(run_dir), devices)
     else:
-        chosen.in_simulation(seed, moved_share, video)
+        chosen.in_simulation(seed, variation, moved_share, video)
 
 
 def _refuse(given: Mapping[str, object], where: str) -> None:

@@ -1,7 +1,10 @@
 """`x2w-runtime`."""
 
+import math
+import sys
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,9 +22,10 @@ SIM_PANEL = "With --sim"
 def run_task(
     task: Annotated[
         str | None,
-        typer.Option(help="A task of the profile, which gives a prompt and a time limit.", envvar="X2W_TASK"),
+        typer.Option(help="A task of the profile, or a task file.", envvar="X2W_TASK"),
     ] = None,
     prompt: Annotated[str | None, typer.Option(help="An instruction, in place of the task's.")] = None,
+    subtask: Annotated[str | None, typer.Option(help="Run only this one of the task's sub-tasks.")] = None,
     robot: options.Robot = None,
     server: options.Servers = None,
     certs: options.Certs = None,
@@ -41,6 +45,18 @@ def run_task(
         Path | None,
         typer.Option(help="Append each episode to this LeRobot dataset.", metavar="DIR", envvar="X2W_RECORD"),
     ] = None,
+    episodes: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=options.MAX_EPISODES, help="How many to keep.", show_default="1, or with an operator no end"
+        ),
+    ] = None,
+    console: options.Console = None,
+    console_certs: options.ConsoleCerts = None,
+    operator: options.Operators = None,
+    demonstrate: Annotated[
+        bool, typer.Option("--demonstrate", help="Run no policy.", rich_help_panel=options.OPERATOR_PANEL)
+    ] = False,
     report: options.Report = None,
     metrics: options.Metrics = None,
     run_dir: options.RunDir = None,
@@ -63,59 +79,86 @@ def run_task(
             min=0,
             max=options.MAX_SEED,
             help="Episode i uses this seed + i.",
-            show_default="the first test seed",
+            show_default="the first test seed, or 0 when an operator records",
             rich_help_panel=SIM_PANEL,
         ),
     ] = None,
-    episodes: Annotated[
-        int, typer.Option(min=1, max=options.MAX_EPISODES, help="How many to run.", rich_help_panel=SIM_PANEL)
-    ] = 1,
+    variation: Annotated[
+        Literal["plain", "hard"] | None,
+        typer.Option(help="Of the scene.", show_default="plain", rich_help_panel=SIM_PANEL),
+    ] = None,
     video: Annotated[Path | None, typer.Option(help="Write an MP4.", metavar="FILE", rich_help_panel=SIM_PANEL)] = None,
 ) -> None:
     """Run a policy on the robot. Without --sim, nothing moves until you say `x2w go`."""
     if task is None and (sim or prompt is None):
         raise InputError("say what to do, such as --task fold. Without --sim, --prompt TEXT alone will do.")
-    given = {"--ckpt": ckpt, "--listen": listen, "--seed": seed, "--video": video, "--episodes": episodes > 1 or None}
-    for name in (name for name, value in given.items() if value is not None):
+    simulated = {"--ckpt": ckpt, "--listen": listen, "--seed": seed, "--video": video, "--variation": variation}
+    for name in (name for name, value in simulated.items() if value is not None):
         if not sim:
             raise InputError(f"{name} applies only with --sim.")
         if server and name in ("--ckpt", "--listen"):
             raise InputError(f"{name} is for the server that --sim starts. Leave out {name} or --server.")
-    if record and shadow:
-        raise InputError("a shadow run moves nothing, so its recording would mislead. Leave out --record.")
-    if sim and shadow:
-        raise InputError("--shadow is for a robot that runs apart. To try it, start `x2w sim` and leave out --sim.")
-    if sim and certs and not server:
-        raise InputError("--certs is for a server of your own. Name it with --server.")
+    is_operated = bool(console or operator)
+    for is_wrong, message in (
+        (record and shadow, "a shadow run moves nothing, so its recording would mislead. Leave out --record."),
+        (sim and shadow, "--shadow is for a robot that runs apart. To try it, start `x2w sim` and leave out --sim."),
+        (shadow and is_operated, "an operator's stop would reach only the shadow. Leave out --console and --operator."),
+        (sim and certs and not server, "--certs is for a server of your own. Name it with --server."),
+        (demonstrate and not is_operated, "--demonstrate needs --console or --operator."),
+        (demonstrate and (ckpt or listen), "--demonstrate runs no policy. Leave out --ckpt and --listen."),
+        (console_certs and not console, "--console-certs applies only with --console."),
+        (subtask and sim, "a simulated scene begins with its first sub-task. Leave out --subtask."),
+    ):
+        if is_wrong:
+            raise InputError(message)
 
-    from x2w_cli.live_run import LiveRun
+    from x2w_cli.live_run import LiveRun, RunOptions
+    from x2w_cli.own_server import OwnServer, policy_client
+    from x2w_cli.supervisors import Supervisor
+    from x2w_hw.cameras import open_cameras
+    from x2w_hw.procedure import choose_procedure
     from x2w_hw.profile import load_profile
     from x2w_hw.wiring import Devices, rewired
 
-    wiring = Devices.SIMULATOR if sim and devices == "profile" else Devices(devices)
-    profile = rewired(load_profile(robot), wiring, run_folder(run_dir))
+    wiring, folder = Devices.SIMULATOR if sim and devices == "profile" else Devices(devices), run_folder(run_dir)
+    profile = rewired(load_profile(robot), wiring, folder)
     settings = options.settings(strategy, decay, delay_rule, profile.speed if speed is None else speed)
     profile.require_speed(settings.speed)
-    live = LiveRun(profile, task, prompt, settings, report, metrics, certs, record)
+    procedure = choose_procedure(profile, task, subtask, prompt)
+    if len(procedure.subtasks) > 1 and not (sim or is_operated):
+        raise InputError(
+            f'"{task}" has sub-tasks, which an operator advances. Give --console, --operator or --subtask.'
+        )
     options.require_writable(report, video)
+    live = LiveRun(profile, settings, RunOptions(report, metrics, record, operator or (), console, console_certs))
+    left = episodes or (math.inf if is_operated and not video else 1)
     if not sim:
-        with live.connected(server or [DEFAULT_SERVER]) as client:
+        servers = None if demonstrate else server or [DEFAULT_SERVER]
+        with policy_client(profile, servers, certs, folder) as client, live.opened(folder):
             if shadow:
-                live.rehearse(client, run_folder(run_dir), devices)
-            else:
-                live.episode(client, run_folder(run_dir), None)
+                live.rehearse(procedure, client, folder, devices)
+                return
+            with closing(open_cameras(profile, folder)) as cameras:
+                while left > 0:
+                    left -= live.episode(procedure, client, cameras, Supervisor(folder)) is not None
         return
 
-    from x2w_cli.simulated_run import OwnServer, run_simulated
-    from x2w_sim.seeds import TEST
+    from x2w_cli.simulated_run import Simulation, run_simulated
+    from x2w_sim.scenario import Scenario
+    from x2w_sim.seeds import TEST, TRAINING
+    from x2w_sim.tasks import simulated_procedure
 
     assert task is not None
-    first = TEST.start if seed is None else seed
-    source = server or OwnServer(ckpt or "demo", listen or "127.0.0.1:0")
-    run_simulated(live, task, source, range(first, first + episodes), run_dir, video, wiring)
+    variation = variation or "plain"
+    scenario = Scenario(simulated_procedure(profile, task, variation).profile_task or "", variation)
+    # What an operator records is for training, which test seeds must never serve.
+    first = (TRAINING if record and is_operated else TEST).start if seed is None else seed
+    source = None if demonstrate else server or OwnServer(ckpt or "demo", listen or OwnServer.listen)
+    run_simulated(live, procedure, Simulation(scenario, first, wiring, video), source, certs, left, run_dir)
 
 
 def main() -> None:
+    options.give_console_its_default(sys.argv)
     run(app)
 
 

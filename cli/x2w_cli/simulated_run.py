@@ -1,62 +1,103 @@
 """Wires `x2w-runtime --sim`. Each episode gets a new simulator and controller, so no robot is ever teleported."""
 
 import tempfile
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_cli.live_run import LiveRun
+from x2w_cli.own_server import OwnServer, policy_client
+from x2w_cli.supervisors import Supervisor
+from x2w_hw.cameras import open_cameras
+from x2w_hw.procedure import Procedure
 from x2w_hw.wiring import Devices, rewired
-from x2w_policy_server.checkpoint_folder import read_contract, read_description, resolve_checkpoint
-from x2w_policy_server.config import PRESETS
+from x2w_runtime.report import EpisodeResult
+from x2w_runtime.runtime import Runtime
+from x2w_sim.scenario import Scenario
 from x2w_sim.snapshot import SceneWatcher, Snapshot
-from x2w_sim.tasks import simulated_task
+from x2w_sim.tasks import SIMULATED
 from x2w_sim.video import write_video
 
 
+class SceneSupervisor(Supervisor):
+    """The scene's own checks advance and end an episode. Once an operator has stepped in, they end it."""
+
+    says_go = True
+
+    def __init__(self, run_dir: Path, watcher: SceneWatcher, subtask_count: int) -> None:
+        super().__init__(run_dir)
+        self.seed, self._watcher, self._subtask_count = watcher.seed, watcher, subtask_count
+        self._finished = 0
+
+    def sees_end(self, runtime: Runtime, seconds: float) -> bool:
+        progress, count = runtime.progress, len(runtime.progress.procedure.subtasks)
+        if (seen := self._watcher.look()) and seen.finished > self._finished:
+            # The scene can't tell apart the sub-tasks of a file that divides the task otherwise.
+            self._finished = seen.finished
+            progress.advance_to(seen.finished if count == self._subtask_count else count * (not seen.verdict))
+        is_over = progress.is_finished or progress.is_over_time or seconds >= progress.procedure.time_limit_s
+        if is_over and not runtime.is_attended:
+            progress.success = progress.is_finished
+            return True
+        return False
+
+    def complete(self, result: EpisodeResult) -> EpisodeResult:
+        if not self._watcher.snapshots:
+            return result
+        seen = self._watcher.snapshots[-1]
+        success = not seen.verdict if result.success is None else result.success
+        failure = "" if success else seen.verdict
+        return replace(result, seed=self.seed, success=success, limit_violations=seen.limit_violations, failure=failure)
+
+
 @dataclass(frozen=True)
-class OwnServer:
-    checkpoint: str
-    listen: str
+class Simulation:
+    scenario: Scenario
+    first_seed: int
+    devices: Devices
+    video: Path | None
+
+
+@contextmanager
+def _simulated_robot(live: LiveRun, simulation: Simulation, seed: int, run_dir: Path) -> Iterator[SceneWatcher]:
+    scenario, robot = simulation.scenario, ("--robot", live.profile.path, "--run-dir", run_dir)
+    scene = ("--task", scenario.task, "--variation", scenario.variation, "--seed", seed)
+    link = ["--ros2"] if simulation.devices is Devices.ROS2_SIMULATOR else []
+    with closing(Child("simulator", "x2w", "sim", *scene, *robot, *link)) as simulator:
+        simulator.wait_until_ready()
+        with closing(Child("controller", "controller", *robot, "--devices", simulation.devices)) as controller:
+            controller.wait_until_ready()
+            with closing(SceneWatcher(run_dir, seed)) as watcher:
+                yield watcher
 
 
 def run_simulated(
     live: LiveRun,
-    task: str,
-    server: list[str] | OwnServer,
-    seeds: range,
+    procedure: Procedure,
+    simulation: Simulation,
+    server: Sequence[str] | OwnServer | None,
+    certs: Path | None,
+    episodes: float,
     run_dir: Path | None,
-    video: Path | None,
-    devices: Devices,
 ) -> None:
-    simulated_task(live.profile, task)
-    filmed: dict[int, list[Snapshot]] = {}
+    filmed: dict[int, Sequence[Snapshot]] = {}
+    seed, kept, subtask_count = simulation.first_seed, 0, SIMULATED[simulation.scenario.task].subtask_count
     with ExitStack() as run:
         run_dir = run_dir or Path(run.enter_context(tempfile.TemporaryDirectory(prefix="x2w-")))
-        live.profile = rewired(live.profile, devices, run_dir)  # the simulator's topics follow from the folder
-        if isinstance(server, OwnServer):
-            folder = resolve_checkpoint(server.checkpoint)
-            live.profile.require_fit(read_contract(folder), server.checkpoint)
-            options = ["--ckpt", server.checkpoint, "--listen", server.listen, "--run-dir", run_dir, "--quiet"]
-            if read_description(folder).model == PRESETS["xr2-small"]:
-                options.append("--no-compile")  # it keeps up as it is, and compiling would delay the start by minutes
-            child = Child("policy server", "policy_server", *options)
-            server = run.enter_context(closing(child)).wait_until_ready().split()[-1:]
-        client = run.enter_context(live.connected(server))
-        robot = ("--robot", live.profile.path, "--run-dir", run_dir)
-        link = ["--ros2"] if devices is Devices.ROS2_SIMULATOR else []
-        for seed in seeds:
-            with ExitStack() as episode:
-                simulator = Child("simulator", "x2w", "sim", "--task", task, "--seed", seed, *robot, *link)
-                episode.enter_context(closing(simulator)).wait_until_ready()
-                episode.enter_context(
-                    closing(Child("controller", "controller", *robot, "--devices", devices))
-                ).wait_until_ready()
-                watcher = episode.enter_context(closing(SceneWatcher(run_dir, seed)))
-                live.episode(client, run_dir, watcher)
-                if video:
-                    filmed[seed] = watcher.snapshots
-    if video:
-        write_video(live.profile, filmed, video)
-        print(f"video: {video}")
+        live.profile = rewired(live.profile, simulation.devices, run_dir)  # the simulator's topics follow the folder
+        client = run.enter_context(policy_client(live.profile, server, certs, run_dir))
+        run.enter_context(live.opened(run_dir))
+        while kept < episodes:
+            with (
+                _simulated_robot(live, simulation, seed, run_dir) as watcher,
+                closing(open_cameras(live.profile, run_dir)) as cameras,
+            ):
+                is_kept = live.episode(procedure, client, cameras, SceneSupervisor(run_dir, watcher, subtask_count))
+            if is_kept and simulation.video:
+                filmed[seed] = watcher.snapshots
+            seed, kept = seed + 1, kept + bool(is_kept)
+    if simulation.video:
+        write_video(live.profile, simulation.scenario, filmed, simulation.video)
+        print(f"video: {simulation.video}")

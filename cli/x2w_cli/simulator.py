@@ -16,6 +16,7 @@ app = new_app()
 def sim(
     task: options.Task,
     seed: Annotated[int, typer.Option(min=0, max=options.MAX_SEED, help="Decides the scene.")] = 0,
+    variation: options.Variation = "plain",
     robot: options.Robot = None,
     run_dir: options.RunDir = None,
     ros2: Annotated[
@@ -27,10 +28,11 @@ def sim(
     from x2w_proto.run_folder import run_folder
     from x2w_sim.links import Link, SocketLink
     from x2w_sim.loop import run_simulator
-    from x2w_sim.tasks import simulated_task
+    from x2w_sim.scenario import Scenario
+    from x2w_sim.tasks import simulated_procedure
 
     profile, run_dir = load_profile(robot), run_folder(run_dir)
-    simulated_task(profile, task)
+    scenario = Scenario(simulated_procedure(profile, task, variation).profile_task or "", variation)
     ready = f"simulating {task}, seed {seed}"
     open_link: Callable[[Profile, Path], Link] = SocketLink
     if ros2:
@@ -39,4 +41,4 @@ def sim(
 
         open_link = Ros2Link
         ready += f", in ROS 2 domain {NETWORK.domain} on loopback, under {topic_prefix(run_dir)}"
-    run_simulator(profile, seed, run_dir, open_link, lambda: print(ready, flush=True))
+    run_simulator(profile, scenario, seed, run_dir, open_link, lambda: print(ready, flush=True))

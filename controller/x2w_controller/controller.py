@@ -9,7 +9,7 @@ from x2w_controller.motion.inputs import NONE, first_not_finite, track_drives
 from x2w_controller.motion.safe_motion import SafeMotion
 from x2w_controller.parking import Parking
 from x2w_controller.states import States
-from x2w_hw.poses import far_outside, park_pose, start_pose
+from x2w_hw.poses import far_outside, park_pose
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
 from x2w_proto.compiled import bound
@@ -211,7 +211,7 @@ class Controller:
             if self._task_began_at == -math.inf and targets.stamp > -math.inf and targets.task in self._tasks:
                 self.motion.begin_task(int(targets.task))
         if self.mode is Mode.HOMING and before is not Mode.HOMING:
-            pose = start_pose(self._profile, int(targets.task))
+            pose = targets.start_pose[: self._joints]
             self._parking.begin(now, pose, self.command.values[POSITION], self._rows)
             if targets.task_began_at != self._task_began_at:
                 self.motion.begin_task(int(targets.task))

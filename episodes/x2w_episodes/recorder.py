@@ -60,6 +60,10 @@ class Recorder:
         self._jobs.put(partial(self._end, success, interrupted, saved))
         return saved
 
+    def discard(self) -> None:
+        """In place of `end`."""
+        self._jobs.put(self._discard)
+
     def close(self) -> None:
         """Waits for the episodes that have ended. One that has not is left for the next writer to recover."""
         self._jobs.put(None)
@@ -94,6 +98,12 @@ class Recorder:
             if time.monotonic() - self._synced_at >= SYNC_EVERY_S:
                 self._journal.sync()
                 self._synced_at = time.monotonic()
+
+    def _discard(self) -> None:
+        if journal := self._journal:
+            self._journal = None
+            journal.close()
+            journal.path.unlink()
 
     def _end(self, success: bool | None, interrupted: bool, saved: Future[int | None]) -> None:
         try:

@@ -7,7 +7,6 @@ import numpy as np
 
 from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
-from x2w_proto.local_messages import NO_TASK
 
 FAR_OUTSIDE = 0.1
 """Of a joint's range. Nearer than that, the joint is brought back gently."""
@@ -26,14 +25,10 @@ def far_outside(profile: Profile, positions: Array) -> str:
 
 
 def park_pose(profile: Profile) -> Array:
-    return _pose(profile, {joint.name: joint.park for joint in profile.joints if joint.park is not None})
+    return start_pose(profile, {joint.name: joint.park for joint in profile.joints if joint.park is not None})
 
 
-def start_pose(profile: Profile, task_number: int) -> Array:
-    return _pose(profile, {} if task_number == NO_TASK else list(profile.tasks.values())[task_number].start)
-
-
-def _pose(profile: Profile, given: Mapping[str, float]) -> Array:
+def start_pose(profile: Profile, given: Mapping[str, float]) -> Array:
     grips = profile.gripping_joints
     return np.array(
         [given.get(joint.name, math.nan if joint.name in grips else joint.home) for joint in profile.joints]

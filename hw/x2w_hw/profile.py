@@ -1,7 +1,5 @@
 """The robot profile: one TOML file beside a URDF. `docs/profile.md` describes each field."""
 
-from collections import Counter
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,11 +9,12 @@ from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from x2w_hw.camera_settings import CameraList
 from x2w_hw.drive_settings import WHEELS, DriveSettings
+from x2w_hw.operator.settings import OperatorSettings
 from x2w_hw.ros2 import simulated
 from x2w_hw.ros2.settings import Ros2Settings
-from x2w_hw.sections import Base, Collision, Hand, Joint, Mass, Name, Section, Task, Zones
+from x2w_hw.sections import Base, Collision, Hand, Joint, Mass, Name, Section, Steps, Task, Zones, require_unique
 from x2w_proto.arrays import Array, Indices
-from x2w_proto.contract import Contract
+from x2w_proto.contract import CameraSpec, Contract
 from x2w_proto.errors import InputError
 from x2w_proto.layout import Layout
 from x2w_proto.local_messages import NO_TASK
@@ -48,25 +47,25 @@ class Profile(Section):
     speed: Annotated[float, Field(strict=True, ge=MIN_SPEED, le=1)] = 1.0
     ros2: Ros2Settings | None = None
     drives: DriveSettings
+    operator: OperatorSettings = OperatorSettings()
     tasks: dict[str, Task] = Field(default_factory=dict)
     _path: Path = PrivateAttr()
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
-        _require_unique("joint or wheel", (*self.layout.joints, *self.layout.wheels))
-        _require_unique("hand", self.layout.hands)
-        _require_unique("camera", self.camera_names)
+        require_unique("joint or wheel", (*self.layout.joints, *self.layout.wheels))
+        require_unique("hand", self.layout.hands)
+        require_unique("camera", self.camera_names)
         for hand in self.hands:
             if hand.gripper not in self.layout.joints:
                 raise ValueError(f'the gripper of "{hand.name}", "{hand.gripper}", is not among the joints')
             if not self.group_columns(hand.arm).size:
                 raise ValueError(f'the arm of "{hand.name}", "{hand.arm}", is not the group of any joint')
-        ranges = {joint.name: joint.range for joint in self.joints}
         for task_name, task in self.tasks.items():
-            for name, position in task.start.items():
-                if name not in ranges or not ranges[name][0] <= position <= ranges[name][1]:
-                    problem = "is outside its range" if name in ranges else "is not a joint"
-                    raise ValueError(f'in the start of the task "{task_name}", "{name}" {problem}')
+            self.require_starts(task_name, task)
+        for axis, speeds in self.operator.axes.items():
+            if unknown := [name for name in speeds if name not in self.layout.joints]:
+                raise ValueError(f'operator.axes.{axis} names "{unknown[0]}", which is not a joint')
         parts = {capsule.part for capsule in self.collision.capsules}
         zones = (*self.keep_out, *(zone for task in self.tasks.values() for zone in task.keep_out))
         mentions = [("collision.pairs", (part, *others)) for part, others in self.collision.pairs.items()]
@@ -101,7 +100,7 @@ class Profile(Section):
     @property
     def signature(self) -> tuple[str, ...]:
         """What a runtime and a controller must agree on: columns, tasks, limits, zones, and what is real."""
-        limits = self.model_dump_json(include=ENFORCED | {"tasks": {"__all__": {"start", "keep_out"}}})
+        limits = self.model_dump_json(include=ENFORCED | {"tasks": {"__all__": {"keep_out"}}})
         wiring = (self.drives.kind, [entry.topic for entry in self.drives.command], self.ros2, self.simulated_cameras)
         return (
             self.name,
@@ -110,6 +109,16 @@ class Profile(Section):
             repr(wiring),
             limits,
             self.urdf_path.read_bytes().hex(),
+        )
+
+    @property
+    def contract(self) -> Contract:
+        """Of a policy that takes all that this robot offers, as it is."""
+        return Contract(
+            robot=self.name,
+            state_names=self.layout.state_names,
+            action_names=self.layout.action_names,
+            cameras=tuple(CameraSpec(name=each.name, width=each.width, height=each.height) for each in self.cameras),
         )
 
     @property
@@ -158,6 +167,14 @@ class Profile(Section):
             self.name, self.layout, self.camera_names, COMMAND_HZ, policy=policy, profile=str(self.path)
         )
 
+    def require_starts(self, task_name: str, task: Steps) -> None:
+        ranges = {joint.name: joint.range for joint in self.joints}
+        for subtask in task.in_order(task_name):
+            for name, position in subtask.start.items():
+                if name not in ranges or not ranges[name][0] <= position <= ranges[name][1]:
+                    problem = "is outside its range" if name in ranges else "is not a joint"
+                    raise ValueError(f'in the start of "{subtask.name}", "{name}" {problem}')
+
     def require_no_guesses(self) -> None:
         """For real drives: a guessed mass gives wrong gravity torques, and a guessed limit protects nothing."""
         if self.guessed:
@@ -191,12 +208,6 @@ class Profile(Section):
         if name not in self.tasks:
             raise InputError(f'unknown task "{name}". {self.path} defines: {", ".join(self.tasks) or "no tasks"}.')
         return self.tasks[name]
-
-
-def _require_unique(kind: str, names: Iterable[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise ValueError(f'the {kind} name "{name}" stands {count} times')
 
 
 def load_profile(path: Path | None = None) -> Profile:

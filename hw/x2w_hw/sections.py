@@ -1,7 +1,9 @@
 """The sections of a robot profile. `docs/profile.md` describes each field."""
 
 import math
-from typing import Annotated, Literal, Self
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -9,6 +11,7 @@ from x2w_proto.contract import MAX_IMAGE_SIDE
 
 MAX_CAPSULES = 400
 MAX_ZONES = 64
+MAX_SUBTASKS = 200
 HOLDING_SHARE = 0.8
 """Of a limit on torque or tipping, which gravity alone may use. The rest is left to brake with."""
 MAX_RAMP_S = 0.25
@@ -25,6 +28,12 @@ Point = tuple[Number, Number, Number]
 class Section(BaseModel):
     # A misspelt limit must not pass as an absent one.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def require_unique(kind: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f'the {kind} name "{name}" stands {count} times')
 
 
 def _require_prompt_ramp(name: str, max_acceleration: float, max_jerk: float) -> None:
@@ -71,6 +80,8 @@ class Hand(Section):
     frame: Name
     arm: Name
     gripper: Name
+    shut_at: Literal["lower", "upper"] = "lower"
+    """The end of the gripper's range at which it is shut."""
 
 
 class Wheel(Section):
@@ -147,9 +158,45 @@ class Zone(Section):
 Zones = Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)]
 
 
-class Task(Section):
-    prompt: Annotated[str, Field(min_length=1)]
+Prompt = Annotated[str, Field(min_length=1)]
+Notes = Annotated[str, Field(max_length=4000)]
+
+
+class Subtask(Section):
+    name: Name
+    prompt: Prompt
     time_limit_s: Positive
     start: dict[str, Number] = Field(default_factory=dict)
     """The joints that start elsewhere than at home."""
+    notes: Notes = ""
+    """How the operator sets it up."""
+
+
+class Steps(Section):
+    """Either `subtasks`, or the fields of a single one."""
+
+    subtasks: Annotated[tuple[Subtask, ...], Field(max_length=MAX_SUBTASKS)] = ()
+    prompt: Prompt | None = None
+    time_limit_s: Positive | None = None
+    start: dict[str, Number] = Field(default_factory=dict)
+    notes: Notes = ""
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        if self.subtasks and (own := self._as_one()):
+            raise ValueError(f"a task with subtasks has no {next(iter(own))} of its own. Give it to a sub-task")
+        if not (self.subtasks or (self.prompt and self.time_limit_s)):
+            raise ValueError("a task needs prompt and time_limit_s, or subtasks")
+        require_unique("sub-task", (subtask.name for subtask in self.subtasks))
+        return self
+
+    def in_order(self, name: str) -> tuple[Subtask, ...]:
+        """A task of one step lends that its own `name`."""
+        return self.subtasks or (Subtask.model_construct(name=name, **self._as_one()),)
+
+    def _as_one(self) -> dict[str, Any]:
+        return {field: value for field, value in self if value and field in Subtask.model_fields}
+
+
+class Task(Steps):
     keep_out: Zones = ()

@@ -5,17 +5,18 @@ from functools import partial
 from pathlib import Path
 
 from x2w_episodes.frame import Frame
-from x2w_episodes.schema import Schema
 from x2w_episodes.writer import DatasetWriter
 from x2w_hw.profile import Profile
 from x2w_learning.workers import run_seeds
 from x2w_proto.errors import InputError
 from x2w_runtime.report import EpisodeResult
+from x2w_runtime.rows import recording_schema
 from x2w_runtime.settings import Settings
 from x2w_runtime.strategies import STRATEGIES
 from x2w_sim import seeds as pools
-from x2w_sim.rollout import Conditions, Rollout, Stage, profile_contract
-from x2w_sim.tasks import simulated_task
+from x2w_sim.rollout import Conditions, Rollout, Stage
+from x2w_sim.scenario import Scenario
+from x2w_sim.tasks import simulated_procedure
 
 LEAD_IN_TICKS = 3
 """Of standstill, which a policy finds in its prefix just after a start. More would teach it to wait."""
@@ -36,19 +37,17 @@ class Demonstrator:
 
 
 def collect(
-    profile: Profile, task: str, seeds: range, out: Path, *, moved_share: float, workers: int
+    profile: Profile, scenario: Scenario, seeds: range, out: Path, *, workers: int
 ) -> Iterator[EpisodeResult | None]:
     """One item for each seed: None where `out` has it already. Only successful episodes are saved."""
-    prompt = simulated_task(profile, task).prompt
+    subtasks = simulated_procedure(profile, scenario.task, scenario.variation).subtasks
     if pools.pool_of(seeds) != "training":
         raise InputError(
             f"seeds {seeds[0]} to {seeds[-1]} leave the training pool, 0 to {pools.TRAINING[-1]}. "
             "The others are kept for validation and tests. Lower --seed."
         )
-    offer = profile_contract(profile)
-    schema = Schema(offer.robot, offer.rate_hz, offer.state_names, offer.action_names, offer.cameras)
-    demonstrator = partial(Demonstrator, profile, Conditions(task, ROUND_TRIP_S, SETTINGS, moved_share))
-    with DatasetWriter(out, schema) as writer:
+    demonstrator = partial(Demonstrator, profile, Conditions(scenario, ROUND_TRIP_S, SETTINGS))
+    with DatasetWriter(out, recording_schema(profile)) as writer:
         saved = writer.seeds
         missing = [seed for seed in seeds if seed not in saved]
         yield from [None] * (len(seeds) - len(missing))
@@ -56,9 +55,9 @@ def collect(
             if rollout.result.success:
                 first_tick = rollout.motion_start_tick - LEAD_IN_TICKS
                 frames = (
-                    Frame(tick.state, tick.action, tick.images, prompt, subtask=task)
+                    Frame(tick.state, tick.action, tick.images, subtask.prompt, subtask=subtask.name)
                     for tick in rollout.ticks
-                    if tick.index >= first_tick
+                    if tick.index >= first_tick and (subtask := subtasks[tick.subtask])
                 )
                 writer.save_episode(frames, seed=rollout.result.seed, success=True)
             yield rollout.result

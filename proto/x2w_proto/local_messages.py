@@ -103,8 +103,17 @@ class Targets(Message):
     """Before `stamp` in slow motion, where a tick spans several commands."""
 
     def __init__(self, drives: int) -> None:
-        super().__init__(6, (TARGET_ROWS, drives))
-        (self.rows,) = self._arrays
+        super().__init__(6, (drives,), (drives,), (TARGET_ROWS, drives))
+        self._start, self._has_start, self.rows = self._arrays
+
+    @property
+    def start_pose(self) -> Array:
+        """Where `home` goes. NaN for a joint that stays, though not on the wire, where it marks a broken message."""
+        return np.where(self._has_start, self._start, math.nan)
+
+    @start_pose.setter
+    def start_pose(self, joints: Array) -> None:
+        self._start[: len(joints)], self._has_start[: len(joints)] = np.nan_to_num(joints), np.isfinite(joints)
 
 
 class ControllerStatus(Message):

@@ -6,7 +6,7 @@ Nothing here needs NumPy, whose import would delay `x2w stop`.
 import json
 import socket
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,10 +74,32 @@ def _datagram(request: Request) -> bytes:
     return f"{request.name} {time.monotonic_ns()}".encode()
 
 
+class OperatorLine:
+    """For a loop that can't wait: answers are picked up later."""
+
+    def __init__(self, run_dir: Path) -> None:
+        self._path = str(OPERATOR.path(run_dir))
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+        self._socket.bind("")
+
+    def tell(self, request: Request) -> None:
+        with suppress(OSError):
+            self._socket.sendto(_datagram(request), self._path)
+
+    def answer(self) -> Answer | None:
+        try:
+            return Answer(*json.loads(self._socket.recv(MAX_BYTES)))
+        except (OSError, TypeError, ValueError):  # any local program can send to an address of the kernel's choosing
+            return None
+
+    def close(self) -> None:
+        self._socket.close()
+
+
 def tell(run_dir: Path, request: Request) -> None:
     """Without waiting, or knowing whether anyone heard."""
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as sender, suppress(OSError):
-        sender.sendto(_datagram(request), str(OPERATOR.path(run_dir)))
+    with closing(OperatorLine(run_dir)) as line:
+        line.tell(request)
 
 
 def ask(run_dir: Path, request: Request) -> Answer:

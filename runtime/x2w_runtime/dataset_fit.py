@@ -77,6 +77,9 @@ def recorded_task(episode: Episode, profile: Profile) -> str | None:
     subtasks = episode.column(SUBTASK)
     named = set() if subtasks is None else set(subtasks[:, 0])
     for name, task in profile.tasks.items():
-        if named == {name} or set(episode.prompts) == {task.prompt}:
+        steps = task.in_order(name)
+        if (named and named <= {step.name for step in steps}) or set(episode.prompts) <= {
+            step.prompt for step in steps
+        }:
             return name
     return None

@@ -66,7 +66,7 @@ class Executor:
         self._timeline: Timeline | None = None
         self._generation, self._in_flight, self._voter = 0, False, ("", "")
         self._began_at: float | None = None
-        self._chunk_at = self._give_up_at = self._next_request_at = -math.inf
+        self._chunk_at = self._give_up_at = self._next_request_at = self._seen_since = -math.inf
         self.phase = Phase.WAITING
         self.cause = ""
         """Why the robot is not running, or why the last request failed."""
@@ -105,12 +105,21 @@ class Executor:
         _, present, following, *_ = self.rows()
         return present + (following - present) * max(now * self.rate_hz - self.tick, 0.0)
 
-    def start(self, now: float, action: Array) -> None:
-        """The operator's go, for a robot that stands at `action`."""
+    def may_ask_at(self, time_s: float) -> bool:
+        return time_s >= self._next_request_at - ROUNDING
+
+    def note(self, now: float, kind: str, cause: str) -> None:
+        self.events.append(Event(self.seconds(now), kind, cause))
+
+    def begin(self, now: float) -> None:
+        self._began_at = now if self._began_at is None else self._began_at
+
+    def start(self, now: float, action: Array, seen_since: float = -math.inf) -> None:
+        """The operator's go, for a robot that stands at `action`. The policy sees no frame from before `seen_since`."""
         self._stand_at(now, action)
         self.phase, self.cause, self._give_up_at = Phase.STARTING, "", now + RESUME_WITHIN_S
-        self._generation += 1
-        self._began_at = now if self._began_at is None else self._began_at
+        self._generation, self._seen_since = self._generation + 1, seen_since
+        self.begin(now)
 
     def interrupt(self, now: float, action: Array, since: float, cause: str) -> None:
         """A hold that the robot has been in `since` then, at `action`, while the plan ran on."""
@@ -146,7 +155,7 @@ class Executor:
         if self.phase is not Phase.RUNNING:
             timeline.ramp_in(round(self._settings.ramp_s * COMMAND_HZ))
             if self.events:
-                self.events.append(Event(self.seconds(reply.arrived_at), "resume", ""))
+                self.note(reply.arrived_at, "resume", "")
             self.phase, self.motion_start_tick = Phase.RUNNING, first_tick
         return Placement(first_tick / self.rate_hz, timeline.open_tick / self.rate_hz)
 
@@ -162,7 +171,9 @@ class Executor:
             return None
         self.rows()  # freezes them
         is_playing = self._strategy.played_rows and self.phase is Phase.RUNNING and self.tick < timeline.plan_end
-        if fault or self._in_flight or is_playing or now < self._next_request_at - ROUNDING:
+        if fault or self._in_flight or is_playing or not self.may_ask_at(now):
+            return None
+        if any(frames[camera.name].captured_at < self._seen_since - ROUNDING for camera in self.contract.cameras):
             return None
         # Half a tick early, so that a caller's jitter doesn't lower the rate.
         self._next_request_at = max(self._next_request_at, now - 0.5 / COMMAND_HZ) + 1 / POLICY_HZ
@@ -207,7 +218,7 @@ class Executor:
 
     def _leave_for(self, phase: Phase, now: float, cause: str, kind: str = "hold") -> None:
         if self.phase in (Phase.STARTING, Phase.RUNNING) or kind != "hold":
-            self.events.append(Event(self.seconds(now), kind, cause))
+            self.note(now, kind, cause)
         self.phase, self.cause = phase, cause
         self._generation += 1
 
@@ -222,7 +233,7 @@ class Executor:
         if running and self._strategy.sends_prefix and contract.takes_prefix:
             self.delay_rows = self.tick - tick + self._delay.ticks(self.rate_hz) + PREVIEW_ROWS
         if self.degraded and not was_degraded:
-            self.events.append(Event(self.seconds(now), "degraded", self.degraded))
+            self.note(now, "degraded", self.degraded)
         # In slow motion the policy sees the speeds of its own time.
         state = state_at(captured_at) / np.where(velocity_columns(contract.state_names), self._settings.speed, 1)
         return Query(

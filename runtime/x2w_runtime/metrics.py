@@ -6,11 +6,12 @@ from prometheus_client import CollectorRegistry, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from x2w_runtime.executor import Executor, Phase
+from x2w_runtime.executor import Phase
 from x2w_runtime.meter import Meter
 from x2w_runtime.policy_client import PolicyClient
+from x2w_runtime.runtime import Runtime
 
-STATES = (*(phase.value for phase in Phase), "degraded")
+STATES = (*(phase.value for phase in Phase), "degraded", "operator")
 
 
 class RunMetrics(Collector):
@@ -18,7 +19,7 @@ class RunMetrics(Collector):
 
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
-        self.sources: tuple[Executor, PolicyClient] | None = None
+        self.sources: tuple[Runtime, PolicyClient | None] | None = None
         """Of the present episode."""
         self.registry = CollectorRegistry()
         self.registry.register(self)
@@ -32,14 +33,12 @@ class RunMetrics(Collector):
         yield CounterMetricFamily("x2w_control_ticks", "The controller's ticks", meter.control.events)
         yield CounterMetricFamily("x2w_control_overruns", "Ticks that were late or skipped", meter.overruns)
         if self.sources:
-            executor, client = self.sources
+            runtime, client = self.sources
+            executor, is_connected = runtime.executor, client is not None and client.connected
             yield GaugeMetricFamily("x2w_delay_rows", "The expected delay", executor.delay_rows)
             yield GaugeMetricFamily("x2w_plan_left_seconds", "Until the plan runs out", executor.plan_left_s)
-            yield GaugeMetricFamily("x2w_server_connected", "1 while a policy server answers", client.connected)
-            states, present = (
-                GaugeMetricFamily("x2w_state", "1 for the present state", labels=["state"]),
-                executor.state,
-            )
+            yield GaugeMetricFamily("x2w_server_connected", "1 while a policy server answers", is_connected)
+            states, present = GaugeMetricFamily("x2w_state", "1 for the present state", labels=["state"]), runtime.state
             for state in STATES:
                 states.add_metric([state], state == present)
             yield states

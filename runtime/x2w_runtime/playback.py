@@ -4,6 +4,7 @@ import numpy as np
 
 from x2w_episodes.reader import Episode
 from x2w_hw.model import RobotModel
+from x2w_hw.procedure import Procedure
 from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ
@@ -39,7 +40,7 @@ class Playback:
             robot=profile.name, state_names=layout.state_names, action_names=layout.action_names, cameras=()
         )
         settings = Settings(STRATEGIES["newest"], speed=speed, ramp_s=0.0)
-        self.runtime = Runtime(robot, self.contract, task, "replay", settings, seed=0)
+        self.runtime = Runtime(robot, self.contract, Procedure.untimed("replay", task), settings, seed=0)
         self.meter = PlaybackMeter(profile, episode)
         self._body = np.flatnonzero(~np.isin(layout.joints, profile.gripping_joints))
         self._plan: PlaybackPlan | None = None
@@ -80,8 +81,7 @@ class Playback:
             cause = f"{joint} fell behind the recording at frame {frame:.0f}: {runtime.limit}".removesuffix(": ")
             self.meter.fell_behind = self.meter.fell_behind or cause
             if self._holds_if_behind:
-                executor.wait(now, cause)
-                runtime.targets.hold = True  # or a controller that still runs would count as a new go
+                runtime.hold(now, cause)
                 return
         self.frame, self.finished = float(frame), row >= rows[-1] + SETTLE_ROWS
         self.meter.add(None if self.approaching else self.frame, runtime.status, runtime.limit)

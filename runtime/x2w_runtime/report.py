@@ -1,9 +1,9 @@
 """What `--report` writes."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from x2w_runtime.executor import Event
 
@@ -13,7 +13,7 @@ Z_95 = 1.959964
 
 @dataclass(frozen=True)
 class EpisodeResult:
-    """Only a simulator knows the seed, the success and the violations."""
+    """Only a simulator knows the seed and the violations. It or the operator judges the success."""
 
     seed: int | None
     success: bool | None
@@ -21,17 +21,8 @@ class EpisodeResult:
     limit_violations: int | None
     events: tuple[Event, ...]
     failure: str = ""
-
-
-class Judge(Protocol):
-    """Whoever knows how an episode is going."""
-
-    @property
-    def seed(self) -> int: ...
-
-    def sees_success(self) -> bool: ...
-
-    def complete(self, result: EpisodeResult) -> EpisodeResult: ...
+    subtasks: Mapping[str, bool] = field(default_factory=dict)
+    """Those that were judged, and whether the first attempt succeeded."""
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
@@ -47,7 +38,7 @@ def episode_report(results: Sequence[EpisodeResult]) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "episodes": [
-            {"seed": result.seed, "success": result.success, "seconds": result.seconds, "failure": result.failure}
+            {key: getattr(result, key) for key in ("seed", "success", "seconds", "failure", "subtasks")}
             for result in results
         ],
         "success_rate": sum(judged) / len(judged) if judged else None,

@@ -14,8 +14,8 @@ from x2w_episodes.frame import Control, Frame
 from x2w_episodes.schema import Schema
 from x2w_hw.cameras import CameraFrame
 from x2w_hw.profile import Profile
-from x2w_proto.contract import CameraSpec
 from x2w_proto.rates import COMMAND_HZ
+from x2w_runtime.authority import Holder
 from x2w_runtime.executor import Phase, velocity_columns
 from x2w_runtime.runtime import Runtime
 
@@ -26,13 +26,13 @@ MAX_FILLED_TICKS = COMMAND_HZ // 2
 
 
 def recording_schema(profile: Profile) -> Schema:
-    cameras = tuple(CameraSpec(name=each.name, width=each.width, height=each.height) for each in profile.cameras)
-    return Schema(profile.name, COMMAND_HZ, profile.layout.state_names, profile.layout.action_names, cameras)
+    offer = profile.contract
+    return Schema(offer.robot, offer.rate_hz, offer.state_names, offer.action_names, offer.cameras)
 
 
 class RowMaker:
-    def __init__(self, runtime: Runtime, profile: Profile, subtask: str) -> None:
-        self._runtime, self._cameras, self._subtask = runtime, profile.cameras, subtask
+    def __init__(self, runtime: Runtime, profile: Profile) -> None:
+        self._runtime, self._cameras = runtime, profile.cameras
         self._lag_s = ARRIVAL_S + max((camera.latency_s for camera in profile.cameras), default=0.0)
         speed, layout = runtime.executor.rate_hz / COMMAND_HZ, profile.layout
         self._state_scale, self._action_scale = (
@@ -62,16 +62,22 @@ class RowMaker:
         return self._complete(newest + 0.5 / COMMAND_HZ)
 
     def _note_tick(self) -> None:
-        executor, last = self._runtime.executor, self._last_tick
-        if executor.phase in (Phase.WAITING, Phase.STARTING):
+        runtime, executor, last = self._runtime, self._runtime.executor, self._last_tick
+        if runtime.authority.holder is Holder.OPERATOR:
+            control = Control.OPERATOR
+        elif executor.phase is Phase.RUNNING:
+            control = Control.POLICY
+        elif executor.phase is not Phase.WAITING and last is not None and not self._has_waited:
+            control = Control.HOLD
+        else:
             self._has_waited = last is not None
             return
         if last is None:
             self._began_at, last = executor.tick / executor.rate_hz, executor.tick - 1
         jumps = self._has_waited or executor.tick - last > MAX_FILLED_TICKS
-        proposed = self._runtime.targets.rows[1] / self._action_scale
-        control = Control.POLICY if executor.phase is Phase.RUNNING else Control.HOLD
-        row = Frame(proposed, proposed, {}, executor.prompt, proposed, control, self._subtask, executor.checkpoint)
+        proposed, subtask = runtime.targets.rows[1] / self._action_scale, runtime.progress.subtask
+        row = Frame(proposed, proposed, {}, subtask.prompt, proposed, control, subtask.name, executor.checkpoint)
+        row = replace(row, in_rollout=runtime.authority.has_policy)
         for tick in range(executor.tick if jumps else last + 1, executor.tick + 1):
             self._waiting.append((tick / executor.rate_hz, replace(row, gap=jumps or tick < executor.tick)))
         self._last_tick, self._has_waited = executor.tick, False

@@ -29,7 +29,7 @@ class Vote:
         return self.first_tick + len(self.chunk)
 
 
-def _eased(row: int, rows: int) -> float:
+def eased(row: int, rows: int) -> float:
     """Rises smoothly from just above 0 at the first of `rows`, to 1 after the last."""
     progress = min((row + 1) / (rows + 1), 1.0)
     return progress**2 * (3 - 2 * progress)
@@ -98,13 +98,13 @@ class Timeline:
         rows = np.array([np.where(vote.is_held, still, vote.chunk[tick - vote.first_tick]) for vote in votes], float)
         ages_s = np.array([tick - vote.first_tick for vote in votes]) / COMMAND_HZ
         weights = self._strategy.weigh(ages_s) * [
-            _eased(tick - vote.since_tick, self._strategy.fade_rows) for vote in votes
+            eased(tick - vote.since_tick, self._strategy.fade_rows) for vote in votes
         ]
         if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
             raise InputError(f"a strategy's weights must be finite, not negative and not all zero, but are {weights}.")
         row = np.average(rows, axis=0, weights=weights)
         if tick in self._ramp:
             origin = self._ramp_from[tick - self._ramp.start]
-            row = origin + (row - origin) * _eased(tick - self._ramp.start, len(self._ramp))
+            row = origin + (row - origin) * eased(tick - self._ramp.start, len(self._ramp))
         # Rounded as the wire rounds, so that the prefix is exactly what the controller gets.
         return row.astype(np.float32).astype(float)

@@ -58,7 +58,7 @@ class Tracer:
         targets, status = self._runtime.targets, self._runtime.status
         if np.isfinite(status.stamp):
             measured = status.measured[:2].copy()
-            self._commands.append((targets.row_at, self._runtime.executor.state, targets.rows[1].copy(), measured))
+            self._commands.append((targets.row_at, self._runtime.state, targets.rows[1].copy(), measured))
 
     def trace(self) -> Trace:
         executor = self._runtime.executor

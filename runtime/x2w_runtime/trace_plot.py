@@ -17,6 +17,7 @@ from x2w_runtime.trace import ARRIVED, CAPTURED, FIRST_ROW, FIRST_VOTE, PREPARED
 
 SHOWN_ACTIONS = 4
 STATE_COLOURS = {"waiting": "0.6", "starting": "0.85", "holding": "tab:red", "degraded": "tab:orange"}
+STATE_COLOURS |= {"operator": "tab:green"}
 
 
 def stages_ms(trace: Trace) -> dict[str, Array]:

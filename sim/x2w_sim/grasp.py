@@ -38,11 +38,18 @@ class Pinch:
         self.point: Array = self._body.xpos
         """Between the fingertips: a live view."""
         self._column, self._lower, self._upper = _gripper(world.profile, hand)
-        self._closed = False
+        self._closed, self._vertex = False, 0
 
     @property
     def holding(self) -> bool:
         return bool(self._cloth.data.eq_active[self._constraint])
+
+    def holds(self, vertex: int) -> bool:
+        return self.holding and self._vertex == vertex
+
+    def slip(self) -> None:
+        """The gripper stays shut."""
+        self._cloth.data.eq_active[self._constraint] = False
 
     def update(self, vertices: Array) -> None:
         opening = (self._measured.values[POSITION, self._column] - self._lower) / (self._upper - self._lower)
@@ -57,7 +64,7 @@ class Pinch:
                 self._take(nearest, offsets[nearest])
 
     def _take(self, vertex: int, offset: Array) -> None:
-        model = self._cloth.model
+        model, self._vertex = self._cloth.model, vertex
         model.eq_obj1id[self._constraint] = model.flex_vertbodyid[vertex]
         model.eq_data[self._constraint, :3] = 0.0
         model.eq_data[self._constraint, 3:6] = offset @ self._body.xmat.reshape(3, 3)

@@ -1,5 +1,7 @@
 """The whole loop in lockstep on a virtual clock: the runtime and controller that ship, with a modelled link."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -8,6 +10,7 @@ import numpy as np
 
 from x2w_controller.controller import Controller
 from x2w_hw.cameras import CameraFrame
+from x2w_hw.cameras.frames import STALE_S
 from x2w_hw.model import RobotModel
 from x2w_proto import wire
 from x2w_proto.arrays import Array, Image
@@ -62,8 +65,10 @@ class Tick:
 
     index: int
     images: Mapping[str, Image]
+    """Empty on a tick that was not drawn."""
     state: Array
     action: Array
+    subtask: int
 
 
 class Scene(Protocol):
@@ -85,9 +90,13 @@ class Lockstep(Generic[AnyScene]):
         self.connect(runtime)
         self.controller = Controller(robot.profile)
         self._status = ControllerStatus(robot.profile.drive_count)
-        self._frames: dict[str, CameraFrame] = {}
+        self.frames: dict[str, CameraFrame] = {}
+        self.draws_every_tick = True
+        """If not, only what the policy may be shown is drawn, which changes no result."""
+        self._drawn_at = -math.inf
         self.request = Request.STATUS
         """The operator's, for the next control tick. The first go comes by itself."""
+        self._pressed: deque[Request] = deque()
         self._steps = 0
         self.tick = 0
         self._control_until(CONTROL_HZ // COMMAND_HZ)
@@ -105,15 +114,19 @@ class Lockstep(Generic[AnyScene]):
         runtime, world = self.runtime, self.scene.world
         if (reply := self.link.poll(self.now)) and (placement := runtime.executor.on_reply(reply)):
             self.tracer.on_chunk(reply, placement)
-        if query := runtime.step(self.now, self._frames):
+        if query := runtime.step(self.now, self.frames):
             self.link.send(query)
         self.tracer.on_command()
         self.controller.received.buffer[:] = runtime.targets.buffer
         if self.tick == 1:
             self.request = Request.GO
-        images = self._capture()
-        self._frames |= {name: CameraFrame(image, self.now) for name, image in images.items()}
-        seen = Tick(self.tick, images, self._robot.state(world.measured.values), runtime.targets.rows[1].copy())
+        self._pressed += runtime.requests
+        images, next_at = {}, time_of(self.tick + 1)
+        if self.draws_every_tick or runtime.executor.may_ask_at(next_at) or next_at - self._drawn_at > STALE_S:
+            images, self._drawn_at = self._capture(), self.now
+        self.frames |= {name: CameraFrame(image, self.now) for name, image in images.items()}
+        state, action = self._robot.state(world.measured.values), runtime.targets.rows[1].copy()
+        seen = Tick(self.tick, images, state, action, runtime.progress.index)
         self._control_until((self.tick + 1) * CONTROL_HZ // COMMAND_HZ)
         return seen
 
@@ -127,7 +140,8 @@ class Lockstep(Generic[AnyScene]):
         while self._steps < last_step:
             self._steps += 1
             now = self._steps / CONTROL_HZ
-            request, self.request = self.request, Request.STATUS
+            request = self.request or (self._pressed.popleft() if self._pressed else Request.STATUS)
+            self.request = Request.STATUS
             world.read(controller.measured)
             if controller.step(now, request):
                 world.write(controller.command)

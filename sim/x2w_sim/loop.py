@@ -13,23 +13,28 @@ from x2w_proto.local_messages import DriveCommand
 from x2w_proto.local_socket import Listener
 from x2w_proto.rates import COMMAND_HZ, CONTROL_HZ
 from x2w_proto.run_folder import SCENE
-from x2w_sim.fold.scene import FoldScene
-from x2w_sim.fold.setup import draw_setup
 from x2w_sim.links import Link
 from x2w_sim.rendering import Renderer
+from x2w_sim.scenario import Scenario
 from x2w_sim.snapshot import Snapshot
+from x2w_sim.tasks import make_scene
 
 MAX_CATCH_UP_STEPS = 100
 
 
 def run_simulator(
-    profile: Profile, seed: int, run_dir: Path, open_link: Callable[[Profile, Path], Link], on_ready: Callable[[], None]
+    profile: Profile,
+    scenario: Scenario,
+    seed: int,
+    run_dir: Path,
+    open_link: Callable[[Profile, Path], Link],
+    on_ready: Callable[[], None],
 ) -> None:
     """Until a signal asks it to exit. Unlike the controller it makes up for late steps, since a world never pauses."""
     # The controller takes the last core. Real drives and cameras would not evict its caches, so neither does this.
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cores[:-1] or cores)
-    scene = FoldScene(profile, draw_setup(profile, seed))
+    scene = make_scene(profile, scenario, seed)
     command = DriveCommand(profile.drive_count)
     with (
         closing(Renderer.for_cameras(scene.visible, profile.cameras)) as renderer,

@@ -15,17 +15,14 @@ from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ
 from x2w_runtime.executor import Phase
 from x2w_runtime.playback import Playback
-from x2w_sim.fold.scene import SETTLE_S, FoldScene
-from x2w_sim.fold.setup import draw_setup
+from x2w_sim.fold.scene import SETTLE_S
 from x2w_sim.harness import Lockstep
 from x2w_sim.robot import stage_robot
+from x2w_sim.scenario import COLLECTED_MOVED_SHARE, Scenario, Variation
 from x2w_sim.snapshot import Snapshot
-from x2w_sim.tasks import SIMULATED
+from x2w_sim.tasks import SIMULATED, TaskScene, make_scene, simulated_procedure
 from x2w_sim.video import write_video
 from x2w_sim.world import World
-
-COLLECTED_MOVED_SHARE = 0.5
-"""The default of `x2w collect`. A dataset doesn't say in which episodes the cloth was moved."""
 
 
 class BareFloor:
@@ -54,6 +51,7 @@ def simulate_replay(
     task: str | None,
     speed: float,
     seed: int | None = None,
+    variation: Variation = "plain",
     moved_share: float | None = None,
     video: Path | None = None,
     on_tick: Callable[[Playback], None] = lambda _: None,
@@ -69,27 +67,29 @@ def simulate_replay(
         raise InputError(
             f"only a task's scene is filmed, and episode {episode.index} has none. Give --task and --seed."
         )
-    scene: FoldScene | BareFloor
+    scene: TaskScene | BareFloor
+    scenario = Scenario(task or "", variation, _recorded_moved_share(episode) if moved_share is None else moved_share)
     if seed is None:
         first_pose = np.clip(episode.action[0, profile.layout.joint_columns], *profile.per_joint("range").T)
         scene = BareFloor(profile, first_pose)
     else:
-        share = _recorded_moved_share(episode) if moved_share is None else moved_share
-        scene = FoldScene(profile, draw_setup(profile, seed, share))
+        simulated_procedure(profile, scenario.task, variation)
+        scene = make_scene(profile, scenario, seed)
     loop, executor = Lockstep(robot, scene, dict, playback.runtime, playback), playback.runtime.executor
     snapshots, settling_ticks = [], round(SETTLE_S * COMMAND_HZ)
     while settling_ticks and not (loop.tick > 2 and executor.phase is Phase.WAITING):
         loop.advance()
         settling_ticks -= playback.finished
         on_tick(playback)
-        if video and isinstance(scene, FoldScene):
+        if video and not isinstance(scene, BareFloor):
             snapshots.append(Snapshot.of(scene))
     if video and seed is not None:
-        write_video(profile, {seed: snapshots}, video)
-    success, failure = (scene.success, scene.verdict) if isinstance(scene, FoldScene) else (None, "")
+        write_video(profile, scenario, {seed: snapshots}, video)
+    success, failure = (None, "") if isinstance(scene, BareFloor) else (not scene.verdict, scene.verdict)
     return Replayed(playback, seed, success, failure, scene.world.judge.violations)
 
 
 def _recorded_moved_share(episode: Episode) -> float:
+    """A dataset doesn't say in which episodes the cloth was moved."""
     control = episode.column(CONTROL)
     return COLLECTED_MOVED_SHARE if control is not None and (control == Control.SCRIPT).all() else 0.0

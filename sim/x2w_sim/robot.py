@@ -1,12 +1,14 @@
 """The profile's URDF as a MuJoCo model, standing on a floor."""
 
 import warnings
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
 from x2w_hw.profile import Profile
 from x2w_hw.urdf import read_urdf
+from x2w_proto.arrays import Array
 from x2w_proto.errors import InputError
 from x2w_proto.rates import CONTROL_PERIOD_S
 
@@ -17,6 +19,7 @@ WHEEL_INERTIA = 0.4  # kg m²: about a wheel's share of the robot's mass, which 
 ROBOT_CONTACT, CLOTH_CONTACT = 1, 2
 """Contact bits. Furniture has both; the robot touches neither itself nor the cloth."""
 HIDDEN_GROUP = 3
+SPECTATOR = "spectator"
 OPTICAL_TO_MUJOCO = (0, 1, 0, 0)  # half a turn about x: MuJoCo's cameras look along −z, with y up
 
 STAGE = f"""
@@ -29,7 +32,7 @@ STAGE = f"""
     <map znear="0.005"/>
   </visual>
   <worldbody>
-    <light type="directional" pos="1 -1 3" dir="-0.3 0.3 -1" diffuse="0.45 0.45 0.45" specular="0 0 0"/>
+    <light name="sun" type="directional" pos="1 -1 3" specular="0 0 0"/>
     <geom name="floor" type="plane" size="50 50 1" rgba="0.42 0.45 0.5 1" contype="0" conaffinity="{CLOTH_CONTACT}"/>
     <body name="stand"/>
   </worldbody>
@@ -38,6 +41,24 @@ STAGE = f"""
 
 # MuJoCo would otherwise leave a log file in whatever folder the command was run from.
 mujoco.set_mju_user_warning(warnings.warn)
+
+
+@dataclass(frozen=True)
+class Light:
+    direction: tuple[float, ...] = (-0.3, 0.3, -1.0)
+    colour: tuple[float, ...] = (0.45, 0.45, 0.45)
+
+
+def draw_light(random: np.random.Generator) -> Light:
+    colour = random.uniform(0.25, 0.65) * random.uniform(0.85, 1.15, 3)
+    return Light((*random.uniform(-0.6, 0.6, 2), -1.0), tuple(colour))
+
+
+def draw_start(profile: Profile, random: np.random.Generator, arm_spread: float, body_spread: float) -> Array:
+    """Joint positions within so many rad of home."""
+    arms = {hand.arm for hand in profile.hands}
+    spread = np.array([arm_spread if joint.group in arms else body_spread for joint in profile.joints])
+    return np.clip(profile.per_joint("home") + random.uniform(-spread, spread), *profile.per_joint("range").T)
 
 
 def urdf_spec(profile: Profile) -> mujoco.MjSpec:
@@ -50,7 +71,7 @@ def urdf_spec(profile: Profile) -> mujoco.MjSpec:
     return robot
 
 
-def stage_robot(profile: Profile, scenery: str) -> mujoco.MjSpec:
+def stage_robot(profile: Profile, scenery: str, light: Light = Light()) -> mujoco.MjSpec:
     """`scenery` is MJCF for a task's bodies. The robot's joints come before any of theirs."""
     if profile.base is None:
         raise InputError(f"the simulator needs a wheeled base, and {profile.path} has no [base].")
@@ -65,6 +86,7 @@ def stage_robot(profile: Profile, scenery: str) -> mujoco.MjSpec:
     for name, kind, axis in zip(PLANAR_JOINTS, kinds, np.eye(3), strict=True):
         base.add_joint(name=name, type=kind, axis=axis)
     stage = mujoco.MjSpec.from_string(STAGE.replace("</worldbody>", f"{scenery}</worldbody>"))
+    stage.light("sun").dir, stage.light("sun").diffuse = light.direction, light.colour
     stage.body("stand").add_frame().attach_body(base, PREFIX, "")
     for camera in profile.cameras:
         stage.body(PREFIX + camera.frame).add_camera(

@@ -1,6 +1,6 @@
 """A running simulator's scene, for whoever judges or films it. No policy sees this."""
 
-from dataclasses import replace
+from collections import deque
 from pathlib import Path
 from typing import Self
 
@@ -9,21 +9,25 @@ from pydantic import BaseModel
 from x2w_proto.errors import X2WError
 from x2w_proto.local_messages import VELOCITY
 from x2w_proto.local_socket import connect
+from x2w_proto.rates import COMMAND_HZ
 from x2w_proto.run_folder import SCENE
-from x2w_runtime.report import EpisodeResult
-from x2w_sim.fold.scene import FoldScene
+from x2w_sim.tasks import TaskScene
+
+KEPT_S = 300
 
 
 class Snapshot(BaseModel):
     verdict: str
+    finished: int
     limit_violations: int
     drive_velocities: list[float]
     qpos: list[float]
 
     @classmethod
-    def of(cls, scene: FoldScene) -> Self:
+    def of(cls, scene: TaskScene) -> Self:
         return cls(
             verdict=scene.verdict,
+            finished=scene.finished,
             limit_violations=scene.world.judge.violations,
             drive_velocities=scene.world.measured.values[VELOCITY].tolist(),
             qpos=scene.visible.data.qpos.tolist(),
@@ -34,21 +38,16 @@ class SceneWatcher:
     def __init__(self, run_dir: Path, seed: int) -> None:
         self._peer = connect(run_dir, SCENE, ())
         self.seed = seed
-        self.snapshots: list[Snapshot] = []
+        self.snapshots: deque[Snapshot] = deque(maxlen=KEPT_S * COMMAND_HZ)
         """One for each camera frame."""
 
-    def sees_success(self) -> bool:
+    def look(self) -> Snapshot | None:
+        """The latest."""
         while packed := self._peer.receive_large():
             self.snapshots.append(Snapshot.model_validate_json(packed))
         if not self._peer.connected:
             raise X2WError("the simulator has exited.")
-        return bool(self.snapshots) and not self.snapshots[-1].verdict
-
-    def complete(self, result: EpisodeResult) -> EpisodeResult:
-        if not self.snapshots:
-            return result
-        verdict, violations = self.snapshots[-1].verdict, self.snapshots[-1].limit_violations
-        return replace(result, seed=self.seed, success=not verdict, limit_violations=violations, failure=verdict)
+        return self.snapshots[-1] if self.snapshots else None
 
     def close(self) -> None:
         self._peer.close()

@@ -1,14 +1,74 @@
-"""The tasks that can be simulated."""
+"""The tasks that can be simulated, and what each must provide."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from x2w_hw.model import RobotModel
+from x2w_hw.procedure import Procedure, find_procedure
 from x2w_hw.profile import Profile
-from x2w_hw.sections import Task
 from x2w_proto.errors import InputError
+from x2w_sim.cloth_world import ClothWorld
+from x2w_sim.fold.expert import FoldScript
+from x2w_sim.fold.mistakes import FoldWatch
+from x2w_sim.fold.scene import FoldScene
+from x2w_sim.fold.setup import draw_setup
+from x2w_sim.scenario import Scenario, Variation
+from x2w_sim.scripts import Script, Watch
+from x2w_sim.world import World
 
-SIMULATED = ("fold",)
+
+class TaskScene(Protocol):
+    @property
+    def world(self) -> World: ...
+
+    @property
+    def visible(self) -> ClothWorld:
+        """It has a camera named `SPECTATOR`, which films it from outside."""
+        ...
+
+    @property
+    def finished(self) -> int:
+        """How many sub-tasks are done."""
+        ...
+
+    @property
+    def verdict(self) -> str:
+        """Why the episode fails if it ends now, or nothing."""
+        ...
+
+    def step(self, now: float) -> None: ...
 
 
-def simulated_task(profile: Profile, name: str) -> Task:
-    task = profile.task(name)
-    if name not in SIMULATED:
-        raise InputError(f'the task "{name}" has no simulated scene. The simulator has: {", ".join(SIMULATED)}.')
-    return task
+@dataclass(frozen=True)
+class SimulatedTask:
+    subtask_count: int
+    variations: tuple[Variation, ...]
+    scene: Callable[[Profile, Scenario, int], TaskScene]
+    script: Callable[[RobotModel, Any], Script]
+    watch: Callable[[RobotModel, Any], Watch]
+    """Both take this task's own scene."""
+
+
+def _fold_scene(profile: Profile, scenario: Scenario, seed: int) -> FoldScene:
+    return FoldScene(profile, draw_setup(profile, seed, scenario.moved_share, scenario.variation))
+
+
+SIMULATED = {"fold": SimulatedTask(1, ("plain", "hard"), _fold_scene, FoldScript, FoldWatch)}
+
+
+def simulated_procedure(profile: Profile, task: str, variation: Variation = "plain") -> Procedure:
+    """`task` is the profile's, or a file. The scene is that of the profile's task whose zones it has."""
+    procedure = find_procedure(profile, task)
+    if (simulated := SIMULATED.get(procedure.profile_task or "")) is None:
+        raise InputError(
+            f'the task "{task}" has no simulated scene. The simulator has: {", ".join(SIMULATED)}. '
+            "A task file takes the scene that its `keep_out` names."
+        )
+    if variation not in simulated.variations:
+        raise InputError(f'the task "{task}" has no {variation} variation. Leave out --variation.')
+    return procedure
+
+
+def make_scene(profile: Profile, scenario: Scenario, seed: int) -> TaskScene:
+    return SIMULATED[scenario.task].scene(profile, scenario, seed)

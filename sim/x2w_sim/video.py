@@ -13,30 +13,31 @@ from x2w_hw.profile import Profile
 from x2w_proto.arrays import Image
 from x2w_proto.errors import X2WError
 from x2w_proto.rates import COMMAND_HZ
-from x2w_sim.fold.scene import SPECTATOR, FoldScene
-from x2w_sim.fold.setup import draw_setup
 from x2w_sim.rendering import Renderer
+from x2w_sim.robot import SPECTATOR
+from x2w_sim.scenario import Scenario
 from x2w_sim.snapshot import Snapshot
+from x2w_sim.tasks import make_scene
 
 WIDTH, HEIGHT, INSET_WIDTH = 640, 480, 176
 
 
-def write_video(profile: Profile, episodes: Mapping[int, Sequence[Snapshot]], path: Path) -> None:
+def write_video(profile: Profile, scenario: Scenario, episodes: Mapping[int, Sequence[Snapshot]], path: Path) -> None:
     """An MP4 of the robot from outside, beside what its cameras saw. `episodes` is by seed."""
     try:
         with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
             stream = container.add_stream("libx264", rate=COMMAND_HZ, options={"preset": "veryfast"})
             stream.width, stream.height, stream.pix_fmt = WIDTH + INSET_WIDTH, HEIGHT, "yuv420p"
             for seed, snapshots in episodes.items():
-                for picture in _pictures(profile, seed, snapshots):
+                for picture in _pictures(profile, scenario, seed, snapshots):
                     container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
             container.mux(stream.encode())
     except OSError as error:
         raise X2WError(f"cannot write the video {path}: {error.strerror}.") from error
 
 
-def _pictures(profile: Profile, seed: int, snapshots: Sequence[Snapshot]) -> Iterator[Image]:
-    world = FoldScene(profile, draw_setup(profile, seed)).visible
+def _pictures(profile: Profile, scenario: Scenario, seed: int, snapshots: Sequence[Snapshot]) -> Iterator[Image]:
+    world = make_scene(profile, scenario, seed).visible
     width = max(WIDTH, *(camera.width for camera in profile.cameras))
     height = max(HEIGHT, *(camera.height for camera in profile.cameras))
     with closing(Renderer(world, width, height)) as renderer:

@@ -19,7 +19,6 @@ from x2w_proto.certificates import make_certificates
 from x2w_proto.local_messages import POSITION, DriveState
 from x2w_runtime import checkup
 from x2w_sim.link_proxy import LinkProxy
-from x2w_sim.rollout import profile_contract
 
 PR_CAPBSET_DROP, CAP_IPC_LOCK, CAP_SYS_NICE = 24, 14, 23
 
@@ -48,7 +47,7 @@ def assert_named(found, causes):
 
 @pytest.fixture
 def fitting(profile):
-    with closing(Server(np.zeros(25), profile_contract(profile))) as server:
+    with closing(Server(np.zeros(25), profile.contract)) as server:
         yield server
 
 

@@ -22,12 +22,12 @@ def test_shadow_shows_what_would_move_and_moves_nothing_and_home_moves_only_when
     options = ("--task", "fold", "--server", start_server(shell), "--speed", 0.25, *robot)
     with closing(SceneWatcher(shell.run_dir, 0)) as watcher:
         shadow = shell.start("x2w-runtime", "--shadow", *options)
-        wait_for(lambda: watcher.sees_success() or shadow.poll() is not None)
+        wait_for(lambda: watcher.look() and shadow.poll() is not None)
         stdout, stderr = shadow.communicate()
         assert shadow.returncode == 0, stderr
         assert "Nothing was sent to the drives." in stdout
         assert "left_elbow" in stdout
-        assert np.abs([each.drive_velocities for each in watcher.snapshots[30:]]).max() < 0.01
+        assert np.abs([each.drive_velocities for each in list(watcher.snapshots)[30:]]).max() < 0.01
 
     shell.serve("x2w-controller", *robot)
     assert "no runtime" in shell.run("x2w", "home").stderr

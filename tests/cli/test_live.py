@@ -35,9 +35,8 @@ def mode(shell):
 
 def speeds(watcher):
     """Of the simulator's own drives, in its next snapshot."""
-    watcher.sees_success()
-    seen = len(watcher.snapshots)
-    wait_for(lambda: watcher.sees_success() is None or len(watcher.snapshots) > seen)
+    seen = watcher.look()
+    wait_for(lambda: watcher.look() is not seen)
     return np.abs(watcher.snapshots[-1].drive_velocities)
 
 

@@ -52,7 +52,7 @@ def test_services_get_ready_without_moving_feed_their_watchdogs_only_while_they_
             start(unit)
         assert stat.S_IMODE((run_dir / "operator.sock").stat().st_mode) == 0o660
         assert ask(run_dir, Request.STATUS).mode in ("holding", "stopped")
-        watcher.sees_success()
+        watcher.look()
         assert np.abs(watcher.snapshots[-1].drive_velocities).max() < 0.01
 
         # A restart in mid-task leaves the robot waiting for a new go.

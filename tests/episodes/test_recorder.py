@@ -43,6 +43,7 @@ def test_episode_keeps_who_had_control_and_what_the_policy_proposed(tmp_path):
         replace(
             frame,
             control=control,
+            in_rollout=True,
             proposed=frame.action + 1,
             checkpoint=f"v{n // 5}",
             subtask="fold",

@@ -5,11 +5,12 @@ from x2w_episodes.reader import Dataset
 from x2w_learning.collection import collect
 from x2w_proto.errors import InputError
 from x2w_sim.fold import expert
+from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import TEST
 
 
 def run(profile, seeds, out, workers=1):
-    return list(collect(profile, "fold", seeds, out, moved_share=0.5, workers=workers))
+    return list(collect(profile, Scenario("fold", moved_share=0.5), seeds, out, workers=workers))
 
 
 def test_collection_resumes_and_is_the_same_on_any_number_of_workers(profile, tmp_path):

@@ -3,21 +3,23 @@
 import numpy as np
 
 from x2w_hw.cameras import CameraFrame
+from x2w_hw.procedure import Procedure
 from x2w_proto.local_messages import ControllerStatus
 from x2w_proto.modes import Cause, Mode
 from x2w_proto.rates import time_of
 from x2w_runtime import Settings
 from x2w_runtime.query import Reply
 from x2w_runtime.runtime import Runtime
-from x2w_sim.rollout import profile_contract
 
 
 class Bench:
     """A runtime with an ideal controller, and a policy whose first joint counts up by 1 a row while a wheel turns."""
 
-    def __init__(self, robot, round_trip_s=0.1, **settings):
+    def __init__(self, robot, round_trip_s=0.1, devices=(), procedure=None, **settings):
         settings = Settings(**{"ramp_s": 0} | settings)
-        self.runtime = Runtime(robot, profile_contract(robot.profile), "fold", "go", settings, seed=0)
+        self.runtime = Runtime(
+            robot, robot.profile.contract, procedure or Procedure.untimed("go", "fold"), settings, 0, devices
+        )
         self.status = ControllerStatus(25)
         self.status.mode = Mode.RUNNING
         self.round_trip_s, self.answer, self.frozen_camera = round_trip_s, self.ramp, None

@@ -13,7 +13,7 @@ from x2w_runtime.rows import RowMaker
 class Recorded(Bench):
     def __init__(self, robot, **settings):
         super().__init__(robot, **settings)
-        self.maker, self.rows = RowMaker(self.runtime, robot.profile, "fold"), []
+        self.maker, self.rows = RowMaker(self.runtime, robot.profile), []
 
     def run(self, seconds):
         for _ in range(round(30 * seconds)):

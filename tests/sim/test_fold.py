@@ -8,7 +8,8 @@ from x2w_runtime import Settings
 from x2w_sim.fold import expert
 from x2w_sim.fold.setup import draw_setup
 from x2w_sim.fold.success import fold_fault
-from x2w_sim.rollout import Conditions, Stage, profile_contract
+from x2w_sim.rollout import Conditions, Stage
+from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import VALIDATION
 
 SEED = VALIDATION[0]
@@ -18,7 +19,7 @@ FOLDED = np.concatenate([FLAT[:3:-1], FLAT[3:]])
 
 @pytest.fixture(scope="module")
 def stage(profile):
-    with closing(Stage(profile, Conditions("fold", 0.1, Settings(), moved_share=0.5))) as stage:
+    with closing(Stage(profile, Conditions(Scenario("fold", moved_share=0.5), 0.1, Settings()))) as stage:
         yield stage
 
 
@@ -84,7 +85,7 @@ def test_doing_nothing_fails(stage, profile):
     def stand_still(query):
         return np.tile(np.append(query.state[:22], np.zeros(3)), (50, 1))
 
-    result = stage.finish(SEED, stage.begin(SEED, profile_contract(profile), lambda scene: stand_still)).result
+    result = stage.finish(SEED, stage.begin(SEED, profile.contract, lambda scene: stand_still)).result
     assert (result.success, result.seconds) == (False, 12)
 
 
@@ -97,7 +98,7 @@ def test_gripper_holds_only_within_3_cm(stage, monkeypatch, height, held):
 
 def test_fold_that_is_never_released_fails(stage, profile):
     def never_let_go(scene):
-        folder = expert.ScriptedFolder(stage.robot, scene, 50)
+        folder = stage.expert(scene)
 
         def plan(query):
             chunk = folder(query)
@@ -107,7 +108,7 @@ def test_fold_that_is_never_released_fails(stage, profile):
 
         return plan
 
-    scene = run_for(stage.begin(SEED, profile_contract(profile), never_let_go), 7)
+    scene = run_for(stage.begin(SEED, profile.contract, never_let_go), 7)
     assert (scene.success, scene.verdict) == (False, "a gripper still holds the cloth")
 
 
@@ -115,7 +116,7 @@ def test_red_cloth_is_red_in_the_head_camera_and_on_the_side_where_it_lies(stage
     setup = replace(
         draw_setup(profile, SEED), colour=(1, 0, 0), placement=np.array([0, 0.08, 0]), base_pose=np.zeros(3)
     )
-    monkeypatch.setattr("x2w_sim.rollout.draw_setup", lambda *_: setup)
+    monkeypatch.setattr("x2w_sim.tasks.draw_setup", lambda *_: setup)
     image = stage.begin_scripted(SEED).advance().images["head"]
     columns = np.nonzero((image[..., 0] > 150) & (image[..., 1:].max(axis=-1) < 30))[1]
     assert len(columns) > 500

@@ -47,10 +47,10 @@ class Review:
         poses = {"home": profile.per_joint("home")}
         if any(joint.park_position != joint.home for joint in profile.joints):
             poses["park"] = profile.per_joint("park_position")
-        for name, task in profile.tasks.items():
-            if task.start:
-                poses[f"the start of {name}"] = np.array(
-                    [task.start.get(each.name, each.home) for each in profile.joints]
+        for subtask in (subtask for name, task in profile.tasks.items() for subtask in task.in_order(name)):
+            if subtask.start:
+                poses[f"the start of {subtask.name}"] = np.array(
+                    [subtask.start.get(each.name, each.home) for each in profile.joints]
                 )
         findings = [f"at {name}, {fault}" for name, pose in poses.items() for fault in self._faults(pose)]
         if protruding := [f"{link} by {1000 * by:.0f} mm" for link, by in self.protrusions().items()]:

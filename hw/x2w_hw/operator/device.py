@@ -39,7 +39,9 @@ class Motion:
     """What is not named stays where it is. Hands and joints have the profile's names."""
 
     joints: Mapping[str, float] = field(default_factory=dict)
-    """Absolute targets, as from a leader arm."""
+    """Absolute targets, as from a leader arm. A wheel's is its velocity."""
+    blend_s: float = 2.0
+    """A joint passes from its last command to its absolute target in this time."""
     clutched: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """x y z qx qy qz qw of a tracked hand, from any origin. The gripper follows its change since it was first named."""
     hand_rates: Mapping[str, Sequence[float]] = field(default_factory=dict)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from x2w_hw.model import RobotModel
+from x2w_hw.procedure import Procedure
 from x2w_proto.arrays import Image
 from x2w_proto.local_messages import VELOCITY
 from x2w_proto.modes import Request
@@ -17,7 +18,6 @@ from x2w_sim.faults.cases import Fault, waving_chunk
 from x2w_sim.faults.verdict import BACK_WITHIN_S, FaultRun
 from x2w_sim.harness import DelayedLink, Lockstep
 from x2w_sim.robot import stage_robot
-from x2w_sim.rollout import profile_contract
 from x2w_sim.world import World
 
 
@@ -34,7 +34,7 @@ class FaultyLink(DelayedLink):
     """Gives the runtime what `PolicyClient` would, and the bad chunks that it would have refused."""
 
     def __init__(self, robot: RobotModel, round_trip_s: float, fault: Fault, began_at: float) -> None:
-        horizon = profile_contract(robot.profile).horizon
+        horizon = robot.profile.contract.horizon
         super().__init__(lambda query: waving_chunk(robot.profile, query.sent_at, horizon), round_trip_s)
         self._fault, self._began_at, self._ended_at = fault, began_at, began_at + fault.duration_s
         self._was_reset = False
@@ -69,7 +69,7 @@ def run_virtual(robot: RobotModel, fault: Fault, seed: int) -> FaultRun:
         return dict(frames) if seed % 2 else {name: frames[name] for name in names}
 
     def new_runtime() -> Runtime:
-        return Runtime(robot, profile_contract(profile), None, "wave", Settings(), seed)
+        return Runtime(robot, profile.contract, Procedure.untimed("wave"), Settings(), seed)
 
     def run_until(time_s: float) -> None:
         while loop.now < time_s:

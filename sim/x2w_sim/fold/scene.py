@@ -1,17 +1,19 @@
 """One episode of the task: the world, its cloth, and the verdict."""
 
+import math
+
 import mujoco
 import numpy as np
 
 from x2w_hw.profile import Profile
-from x2w_proto.arrays import Array
+from x2w_proto.arrays import Array, Flags
 from x2w_proto.errors import InputError
 from x2w_proto.rates import CONTROL_HZ
 from x2w_sim.cloth_world import CONTROL_TICKS_PER_STEP, ClothWorld
-from x2w_sim.fold.setup import CLOTH_CENTRE, TABLE_HEIGHT, FoldSetup
+from x2w_sim.fold.setup import CLOTH_CENTRE, FoldSetup
 from x2w_sim.fold.success import fold_fault
 from x2w_sim.grasp import Pinch, add_pinch
-from x2w_sim.robot import CLOTH_CONTACT, ROBOT_CONTACT, stage_robot
+from x2w_sim.robot import CLOTH_CONTACT, ROBOT_CONTACT, SPECTATOR, stage_robot
 from x2w_sim.world import World
 
 GRID = 7
@@ -19,12 +21,13 @@ THICKNESS = 0.004
 STEPS_PER_CHECK = 10
 SETTLE_S = 0.7
 """How long a released cloth must stay folded."""
-SPECTATOR = "spectator"
+CORNER_VERTICES = (GRID - 1, 0)
+"""The near ones, on the left and on the right."""
 
 
-def _furniture() -> str:
-    top = TABLE_HEIGHT
-    wood = f'rgba="0.62 0.58 0.54 1" contype="0" conaffinity="{ROBOT_CONTACT | CLOTH_CONTACT}"'
+def _furniture(setup: FoldSetup) -> str:
+    top, colour = setup.table_height, " ".join(map(str, setup.table_colour))
+    wood = f'rgba="{colour} 1" contype="0" conaffinity="{ROBOT_CONTACT | CLOTH_CONTACT}"'
     legs = "".join(
         f'<geom type="box" size="0.02 0.02 {top / 2 - 0.02}" pos="{x} {y} {top / 2 - 0.02}" {wood}/>'
         for x in (0.26, 1.02)
@@ -38,7 +41,7 @@ def _furniture() -> str:
 
 
 def _cloth(setup: FoldSetup) -> str:
-    spacing, top = setup.side / (GRID - 1), TABLE_HEIGHT
+    spacing, top = setup.side / (GRID - 1), setup.table_height
     return f"""
     <flexcomp name="cloth" type="grid" dim="2" count="{GRID} {GRID} 1" spacing="{spacing} {spacing} {spacing}"
               pos="{CLOTH_CENTRE[0]} {CLOTH_CENTRE[1]} {top + THICKNESS / 2}" radius="{THICKNESS / 2}" mass="0.04"
@@ -53,24 +56,45 @@ class FoldScene:
     def __init__(self, profile: Profile, setup: FoldSetup) -> None:
         if len(profile.hands) != 2 or not profile.cameras:
             raise InputError(f"the simulated fold needs two hands and a camera, which {profile.path} lacks.")
-        spec = stage_robot(profile, _furniture() + _cloth(setup))
+        spec = stage_robot(profile, _furniture(setup) + _cloth(setup), setup.light)
         for hand in profile.hands:
             add_pinch(spec, hand, "cloth_0")
         self.setup = setup
-        self.world = World(profile, stage_robot(profile, _furniture()), setup.joint_positions, setup.base_pose)
+        self.world = World(profile, stage_robot(profile, _furniture(setup)), setup.joint_positions, setup.base_pose)
         self.visible = ClothWorld(spec, self.world)
         self._vertices = self.visible.data.flexvert_xpos
         self.cloth: Array = self._vertices.reshape(GRID, GRID, 3)[:, ::-1]
         """Rows from near to far, columns from the robot's left to its right: a live view."""
         self._unplaced = self._vertices.copy()
         self._pinches = [Pinch(self.world, self.visible, hand) for hand in profile.hands]
-        self._move = setup.move
+        self._move, self._slip = setup.move, setup.slip
         self._steps = self._folded_steps = 0
         self._lay_out(setup.placement)
 
     @property
     def success(self) -> bool:
         return self._folded_steps >= SETTLE_S * CONTROL_HZ
+
+    @property
+    def finished(self) -> int:
+        return int(self.success)
+
+    @property
+    def corners(self) -> Array:
+        """The near ones, which each hand takes to its row of `partners`."""
+        return self.cloth[0, [0, -1]]
+
+    @property
+    def partners(self) -> Array:
+        return self.cloth[-1, [0, -1]]
+
+    @property
+    def fingertips(self) -> Array:
+        return np.array([pinch.point for pinch in self._pinches])
+
+    @property
+    def holds_corners(self) -> Flags:
+        return np.array([pinch.holds(vertex) for pinch, vertex in zip(self._pinches, CORNER_VERTICES, strict=True)])
 
     @property
     def fault(self) -> str:
@@ -90,15 +114,19 @@ class FoldScene:
             self.visible.step()
         if self._steps % STEPS_PER_CHECK:
             return
-        if self._move and self._hand_distance() <= self._move.hands_within:
+        if self._move and np.linalg.norm(self.fingertips - self.corners, axis=1).max() <= self._move.hands_within:
             self._lay_out(self._move.placement)
             self._move = None
         for pinch in self._pinches:
             pinch.update(self._vertices)
+        if (slip := self._slip) and self._carried(slip.hand) >= slip.carried:
+            self._pinches[slip.hand].slip()
+            self._slip = None
         self._folded_steps = 0 if self.fault else self._folded_steps + STEPS_PER_CHECK
 
-    def _hand_distance(self) -> float:
-        return float(np.linalg.norm([pinch.point for pinch in self._pinches] - self.cloth[0, [0, -1]], axis=1).max())
+    def _carried(self, hand: int) -> float:
+        distance = math.dist(self.corners[hand], self.laid_out[0, -hand])
+        return distance if self._pinches[hand].holding else 0.0
 
     def _lay_out(self, placement: Array) -> None:
         model, data = self.visible.model, self.visible.data

@@ -8,6 +8,7 @@ import numpy as np
 
 from x2w_controller.controller import Controller
 from x2w_hw.model import RobotModel
+from x2w_hw.poses import start_pose
 from x2w_hw.profile import Profile
 from x2w_hw.sections import Mass
 from x2w_proto.arrays import Array
@@ -30,6 +31,7 @@ class IdealRobot:
         self._joints, self._wheels = profile.layout.joint_columns, profile.layout.wheel_columns
         self.controller.measured.values[POSITION, self._joints] = profile.per_joint("home") if start is None else start
         self.controller.received.period_s, self.controller.received.task = 1 / COMMAND_HZ, profile.task_number(task)
+        self.controller.received.start_pose = start_pose(profile, profile.task(task).start if task else {})
         self._rows: deque[Array] = deque(maxlen=TARGET_ROWS)
         self._log: list[Array] = []
         self.ticks = self._commands = 0

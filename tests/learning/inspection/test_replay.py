@@ -15,6 +15,7 @@ from x2w_runtime.playback import Playback
 from x2w_runtime.playback_plan import APPROACH_SHARE, plan_playback
 from x2w_sim.harness import Lockstep
 from x2w_sim.replay import BareFloor, simulate_replay
+from x2w_sim.scenario import Scenario
 
 ELBOW = 9
 HANDS_SWAPPED = np.r_[:66, 73:80, 66:73, 80:89]
@@ -39,7 +40,7 @@ def run_until(loop, condition):
 
 
 def test_collected_fold_succeeds_again_on_its_seed_s_scene(tmp_path, robot):
-    list(collect(robot.profile, "fold", range(1, 2), tmp_path, moved_share=0.5, workers=1))
+    list(collect(robot.profile, Scenario("fold", moved_share=0.5), range(1, 2), tmp_path, workers=1))
     replayed = simulate_replay(robot, Dataset(tmp_path).episode(0), 30, task="fold", speed=1.0)
     assert (replayed.seed, replayed.success, replayed.limit_violations) == (1, True, 0)
     assert 0 < replayed.playback.meter.rms("state") < 2e-3

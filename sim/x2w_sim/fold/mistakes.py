@@ -1,0 +1,63 @@
+"""When the scripted operator takes a fold over. It lets pass what would still succeed."""
+
+from collections import deque
+
+import numpy as np
+
+from x2w_hw.model import RobotModel
+from x2w_proto.arrays import Array
+from x2w_proto.rates import COMMAND_HZ
+from x2w_sim.fold.scene import FoldScene
+from x2w_sim.fold.success import CORNER_GAP_M
+
+CLOSING_BELOW, OPENING_ABOVE = 0.5, 0.1  # rad, of a gripper's command
+GRASP_MISS_M, GRASP_TOO_HIGH_M = 0.018, 0.026
+LANDING_HEIGHT_M, LANDING_MISS_M = 0.04, 0.03
+DRAGGED_M = 0.03
+EMPTY_HANDED_S = 0.6
+"""In which a policy may notice a slip by itself."""
+STALL_S, STALL_M = 1.0, 0.01
+
+
+class FoldWatch:
+    def __init__(self, robot: RobotModel, scene: FoldScene) -> None:
+        self._scene = scene
+        self._grippers = [robot.profile.layout.joints.index(hand.gripper) for hand in robot.profile.hands]
+        self._places: deque[Array] = deque(maxlen=round(STALL_S * COMMAND_HZ))
+        self._openings: Array = np.zeros(len(self._grippers))
+        self.forget()
+
+    def forget(self) -> None:
+        self._places.clear()
+        self._empty_ticks, self._has_dragged = 0, self._is_dragged()
+
+    def mistake(self, action: Array) -> str:
+        scene, before, openings = self._scene, self._openings, action[self._grippers]
+        self._openings = openings
+        tips, corners, is_held = scene.fingertips, scene.corners, scene.holds_corners
+        to_corner, to_partner = tips - corners, corners - scene.partners
+        is_loose = ~is_held & (np.linalg.norm(to_partner, axis=1) > CORNER_GAP_M)
+        is_shut = openings < CLOSING_BELOW
+        self._empty_ticks = self._empty_ticks + 1 if (is_loose & is_shut).any() else 0
+        self._places.append(tips)
+        is_beside = (np.linalg.norm(to_corner[:, :2], axis=1) > GRASP_MISS_M) | (to_corner[:, 2] > GRASP_TOO_HIGH_M)
+        if (is_loose & is_shut & (before >= CLOSING_BELOW) & is_beside).any():
+            return "a gripper closes beside its corner"
+        if self._empty_ticks > EMPTY_HANDED_S * COMMAND_HZ:
+            return "a gripper is shut without its corner"
+        gaps = np.linalg.norm(to_partner[:, :2], axis=1)
+        is_landing = (gaps < scene.setup.side / 2) & (to_partner[:, 2] < LANDING_HEIGHT_M)
+        is_opening = openings > np.maximum(before, OPENING_ABOVE)
+        if (
+            is_held
+            & (gaps > LANDING_MISS_M)
+            & (is_opening | (is_landing & (tips[:, 2] < self._places[0][:, 2] - STALL_M)))
+        ).any():
+            return "a corner lands beside its partner"
+        if self._is_dragged() and not self._has_dragged:
+            return "the far edge is being dragged"
+        is_stalled = len(self._places) == self._places.maxlen and np.ptp(self._places, axis=0).max() < STALL_M
+        return "the hands have stalled" if is_stalled and (is_loose | is_held).any() else ""
+
+    def _is_dragged(self) -> bool:
+        return bool(np.linalg.norm(self._scene.partners - self._scene.laid_out[-1, [0, -1]], axis=1).max() > DRAGGED_M)

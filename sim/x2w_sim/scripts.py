@@ -1,0 +1,124 @@
+"""Scripted experts, which read a scene's true state: in a policy's place, or as an operator who corrects one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from x2w_hw.operator.device import Button, Motion, Reading
+from x2w_proto.arrays import Array
+from x2w_proto.layout import Layout
+from x2w_proto.rates import COMMAND_HZ
+from x2w_runtime.query import Query
+
+REACTION_ROWS = 6
+"""An operator answers a surprise this late. So does a policy, whose prefix would otherwise give the answer away."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: Array
+    """Actions, to the end of the present sub-task. The last one stands still."""
+    holds_at: Callable[[int], bool]
+    """Whether the scene is still as the plan expects it at that row, which may be past the last."""
+    mended_row: int
+    """Where an operator hands back."""
+
+
+class Script(Protocol):
+    def plan(self, start: Array, velocity: Array) -> Plan:
+        """From the scene as it is now, and an action with its change a second."""
+        ...
+
+
+class Watch(Protocol):
+    def mistake(self, action: Array) -> str:
+        """On each tick under the policy. What it is doing wrong, or nothing."""
+        ...
+
+    def forget(self) -> None:
+        """The policy starts afresh."""
+        ...
+
+
+class Performance:
+    """A script's rows by tick, planned anew whenever the scene departs from the plan."""
+
+    def __init__(self, script: Script, first_tick: int, start: Array, velocity: Array) -> None:
+        self._script, self._plan, self._began = script, script.plan(start, velocity), first_tick
+        self._rows, self._first_tick = (
+            np.vstack([start - velocity / COMMAND_HZ, start, self._plan.rows]),
+            first_tick - 2,
+        )
+
+    def rows(self, start: int, stop: int) -> Array:
+        return self._rows.take(np.arange(start, stop) - self._first_tick, axis=0, mode="clip")
+
+    def is_mended(self, tick: int) -> bool:
+        return tick - self._began >= self._plan.mended_row
+
+    def revise(self, tick: int, first_open: int) -> None:
+        """The robot is at `tick`, and rows from `first_open` on may change."""
+        if tick >= self._began and not self._plan.holds_at(tick - self._began):
+            kept = self.rows(self._first_tick, first_open)
+            self._plan, self._began = self._script.plan(kept[-1], (kept[-1] - kept[-2]) * COMMAND_HZ), first_open
+            self._rows = np.vstack([kept, self._plan.rows])
+
+
+class ScriptedPlanner:
+    """Answers queries as a policy does."""
+
+    def __init__(self, script: Script, layout: Layout, horizon: int) -> None:
+        self._script, self._layout, self._horizon = script, layout, horizon
+        self._performance: Performance | None = None
+
+    def __call__(self, query: Query) -> Array:
+        tick, joints = query.ticks_moved, self._layout.joint_columns
+        if self._performance is None or not len(query.prefix):
+            start = np.zeros(len(self._layout.action_names))
+            start[joints] = query.state[joints]
+            self._performance = Performance(self._script, tick, start, np.zeros_like(start))
+        else:
+            self._performance.revise(tick, tick + len(query.prefix))
+        return np.vstack([query.prefix, self._performance.rows(tick + len(query.prefix), tick + self._horizon)])
+
+
+class ScriptedOperator:
+    """A device like any other: it watches, presses take over, leads every joint, and presses release."""
+
+    name, is_essential = "scripted operator", False
+
+    def __init__(self, script: Script, watch: Watch, layout: Layout) -> None:
+        self._script, self._watch, self._drives = script, watch, (*layout.joints, *layout.wheels)
+        self._performance: Performance | None = None
+        self._actions: list[Array] = []
+        self._tick, self._has_control = 0, False
+        self.mistakes: list[str] = []
+
+    def read(self, now: float) -> Reading:
+        self._tick += 1
+        presses: tuple[Button, ...] = ()
+        if not self._has_control:
+            self._performance = None
+            if len(self._actions) < 2 or not (mistake := self._watch.mistake(self._actions[-1])):
+                return Reading(now)
+            self.mistakes.append(mistake)
+            self._watch.forget()
+            step = self._actions[-1] - self._actions[-2]
+            self._performance = Performance(self._script, self._tick, self._actions[-1] + step, step * COMMAND_HZ)
+            presses = (Button.TAKE_OVER,)
+        if self._performance is None:
+            return Reading(now)
+        self._performance.revise(self._tick - 1, self._tick + REACTION_ROWS)
+        if self._performance.is_mended(self._tick):
+            self._performance = None
+            return Reading(now, presses=(Button.RELEASE,))
+        (row,) = self._performance.rows(self._tick, self._tick + 1)
+        return Reading(now, Motion(joints=dict(zip(self._drives, row, strict=True)), blend_s=0.0), presses)
+
+    def follow(self, action: Array, has_control: bool) -> None:
+        self._actions, self._has_control = [*self._actions[-1:], action], has_control
+
+    def close(self) -> None:
+        """It holds nothing."""
