@@ -19,7 +19,7 @@ class JoyLo:
         # A thumb on a stick can lift the palm off the electrode, and a lost pad cannot say where its sticks are.
         lingers = pad.motion != Motion() or now - heard_at > SILENT_AFTER_S
         self._touched = arms.touched or (self._touched and lingers)
-        problem = "; ".join(filter(None, (arms.problem, pad.problem)))
+        problem = arms.problem or pad.problem
         return Reading(heard_at, replace(pad.motion, joints=arms.motion.joints), pad.presses, self._touched, problem)
 
     def follow(self, action: Array, has_control: bool) -> None:

@@ -28,7 +28,7 @@ class GamepadSettings(Section):
     """Axes that rest at their minimum, and not in the middle."""
     shift: Controls = ("BTN_SELECT",)
     buttons: dict[Button, Controls] = Field(
-        {
+        default={
             Button.STOP: ("BTN_EAST",),
             Button.HOLD: ("BTN_WEST",),
             Button.TAKE_OVER: ("BTN_SOUTH",),
@@ -37,7 +37,7 @@ class GamepadSettings(Section):
         }
     )
     shifted_buttons: dict[Button, Controls] = Field(
-        {
+        default={
             Button.SUCCESS: ("BTN_SOUTH",),
             Button.FAILURE: ("BTN_WEST",),
             Button.SAVE: ("BTN_NORTH",),
@@ -49,11 +49,11 @@ class GamepadSettings(Section):
         }
     )
     parts: dict[Part, Controls] = Field(
-        {"left hand": ("BTN_THUMBL",), "right hand": ("BTN_THUMBR",), "body": ("BTN_MODE",)}
+        default={"left hand": ("BTN_THUMBL",), "right hand": ("BTN_THUMBR",), "body": ("BTN_MODE",)}
     )
     """A press gives the sticks to this part, and another gives them back to the base."""
     base: dict[str, Controls] = Field(
-        {
+        default={
             "forward": LEFT_STICK_UP,
             "left": LEFT_STICK_LEFT,
             "turn": RIGHT_STICK_LEFT,
@@ -63,7 +63,7 @@ class GamepadSettings(Section):
         }
     )
     body: dict[str, Controls] = Field(
-        {
+        default={
             "lean": LEFT_STICK_UP,
             "twist": LEFT_STICK_LEFT,
             "look_up": RIGHT_STICK_UP,
@@ -72,7 +72,7 @@ class GamepadSettings(Section):
         }
     )
     hand: dict[str, Controls] = Field(
-        {
+        default={
             "x": LEFT_STICK_UP,
             "y": LEFT_STICK_LEFT,
             "z": RIGHT_STICK_UP,
@@ -82,7 +82,7 @@ class GamepadSettings(Section):
         }
     )
     grips: dict[Literal["left hand", "right hand"], Controls] = Field(
-        {
+        default={
             "left hand": ("BTN_TL2", "ABS_Z", "-BTN_TL"),
             "right hand": ("BTN_TR2", "ABS_RZ", "-BTN_TR"),
         }

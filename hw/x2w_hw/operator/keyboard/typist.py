@@ -11,8 +11,6 @@ from x2w_hw.operator.presses import HALTS, Presses
 PULSE_S = 0.15
 """How long a key jogs. It outlasts the gap between repeats, and is what the robot runs on after the key is let go."""
 REPEATS_WITHIN_S = 0.12
-MAX_KEYS_AT_ONCE = 2
-"""More different keys in one tick were pasted, into a terminal that does not mark a paste."""
 URGENT = (*HALTS, Button.TAKE_OVER)
 """The others wait to see whether they repeat, so that a held key counts once and cannot confirm itself."""
 
@@ -25,7 +23,8 @@ class Typist:
         self._motion = Motion()
 
     def step(self, keys: Sequence[str], now: float) -> Reading:
-        if len(set(keys)) > MAX_KEYS_AT_ONCE or self._presses.is_late(now):
+        # Two new keys in one tick were pasted, into a terminal that does not mark a paste.
+        if len(set(keys) - {self._last_key}) > 1 or self._presses.is_late(now):
             keys = [key for key in keys if BUTTON_KEYS.get(key) is Button.STOP]
         for key in keys:
             self._strike(key, now)

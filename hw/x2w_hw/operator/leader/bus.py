@@ -127,9 +127,11 @@ class ServoBus:
         return self._ask(servo, entry, entry.size, lambda: self._packets.readTxRx(self._port, servo, *entry))
 
     def _write(self, servo: int, entry: Entry, value: int) -> None:
-        self._ask(
-            servo, entry, 0, lambda: ((), *self._packets.writeTxRx(self._port, servo, *entry, entry.encode(value)))
-        )
+        def exchange() -> Reply:
+            result, error = self._packets.writeTxRx(self._port, servo, *entry, entry.encode(value))
+            return (), result, error
+
+        self._ask(servo, entry, 0, exchange)
 
     def _ask(self, servo: int, entry: Entry, size: int, exchange: Callable[[], Reply]) -> Sequence[int]:
         for _ in range(ATTEMPTS):

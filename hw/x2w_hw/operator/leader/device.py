@@ -46,8 +46,8 @@ class Leader:
         heard_at = min(self._sense.heard_at(), -math.inf if report.problem else report.measured_at)
         if now - heard_at > SILENT_AFTER_S:
             self._touched = self._touched or self._sense.touched
-            problem = "; ".join(filter(None, (self._sense.problem(now), report.problem)))
-            return Reading(heard_at, touched=self._touched, problem=problem or "the servos do not answer.")
+            problem = self._sense.problem(now) or report.problem or "the servos do not answer."
+            return Reading(heard_at, touched=self._touched, problem=problem)
         self._touched = self._sense.touched
         # An arm that nobody holds may sag, and the robot must not follow that.
         joints = dict(zip(self.joints, report.angles, strict=True)) if self._touched else {}
