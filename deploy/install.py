@@ -36,11 +36,12 @@ class Installer:
         self._files = FILES[side] | {f"systemd/{unit}": f"{UNITS_DIR}/{unit}" for unit in UNITS[side]}
         self._wants = {f"{UNITS_DIR}/multi-user.target.wants/{unit}": f"{UNITS_DIR}/{unit}" for unit in UNITS[side]}
 
-    def install(self, operator: str | None) -> None:
+    def install(self, operator: str | None, leader: bool) -> None:
         self._require_stopped()
         if not self._venv:
             self._run(sys.executable, "-m", "venv", self._at(VENV))
-            pins, package = HERE.parent / "constraints.txt", f"{HERE.parent}[{EXTRAS[self._side]}]"
+            extras = EXTRAS[self._side] + (",leader" if leader else "")  # evdev has no wheel, and needs a compiler
+            pins, package = HERE.parent / "constraints.txt", f"{HERE.parent}[{extras}]"
             self._run(self._at(VENV) / "bin/pip", "install", "--quiet", "--constraint", pins, package)
         for source, place in (self._files | {f"systemd/{COMMON}": f"{UNITS_DIR}/{COMMON}"}).items():
             self._write(place, (HERE / source).read_text().replace(VENV, self._venv or VENV))
@@ -56,7 +57,7 @@ class Installer:
                 self._run("sysctl", "--load", self._files["robot.sysctl"])
                 self._run("udevadm", "control", "--reload")
                 if operator:
-                    self._run("usermod", "--append", "--groups", "x2w,video", operator)
+                    self._run("usermod", "--append", "--groups", "x2w,video,dialout", operator)
             self._run("systemctl", "daemon-reload")
         print(f"Log in again, edit {CONFIG}, and then: sudo systemctl start {' '.join(UNITS[self._side])}")
 
@@ -120,6 +121,7 @@ def main() -> None:
     parser.add_argument("--dry-run", action="store_true", help="print what would change")
     parser.add_argument("--uninstall", action="store_true", help="settings, recordings and checkpoints are kept")
     parser.add_argument("--operator", default=os.environ.get("SUDO_USER"), help="who may run x2w go (default: you)")
+    parser.add_argument("--leader", action="store_true", help="also install what leader arms and gamepads need")
     parser.add_argument("--venv", type=os.path.abspath, help=f"an environment that has x2w (default: make {VENV})")
     parser.add_argument("--root", type=Path, default=Path("/"), help="only place the files, under this folder")
     options = parser.parse_args()
@@ -137,7 +139,7 @@ def main() -> None:
     os.umask(0o022)
     installer = Installer(options.side, options.root.resolve(), options.venv, options.dry_run)
     try:
-        installer.uninstall() if options.uninstall else installer.install(options.operator)
+        installer.uninstall() if options.uninstall else installer.install(options.operator, options.leader)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"error: {error}\nPut that right, and run the same command again.")
 

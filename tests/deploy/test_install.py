@@ -1,9 +1,10 @@
 import re
 import subprocess
+import sys
 
 import pytest
 
-from deploy.units import UNITS, install, settings
+from deploy.units import INSTALLER, UNITS, install, settings
 
 
 def files(root):
@@ -38,6 +39,12 @@ def test_hardening_leaves_real_time_devices_and_compilers_working(root):
 def test_accounts_and_folders_are_understood_by_systemd(root):
     accounts = subprocess.run(["systemd-sysusers", "--dry-run", "--root", root], capture_output=True, text=True)
     assert set(re.findall(r"Creating user '([\w-]+)'", accounts.stderr)) == {"x2w", "x2w-policy"}
+
+
+def test_leader_extra_is_installed_only_when_asked_for(tmp_path):
+    command = [sys.executable, INSTALLER, "robot", "--dry-run", "--root", tmp_path]
+    plans = [subprocess.check_output(command + more, text=True) for more in ([], ["--leader"])]
+    assert [",leader]" in plan for plan in plans] == [False, True]
 
 
 def test_dry_run_changes_nothing_and_a_second_run_changes_nothing_more(tmp_path):
