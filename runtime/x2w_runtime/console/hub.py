@@ -33,7 +33,7 @@ class Viewer:
 
 class Hub:
     def __init__(self, launch: Launch) -> None:
-        self._launch, self._seat = launch, Seat()
+        self._launch, self._seat = launch, Seat(launch.hands)
         self.viewers: set[Viewer] = set()
         self._view: dict[str, Any] | None = None
         self._pictures, self._updated_at = b"", -math.inf

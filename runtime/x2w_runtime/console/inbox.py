@@ -5,10 +5,8 @@ import math
 from pydantic import BaseModel
 
 from x2w_hw.operator.device import Button, Motion, Reading
+from x2w_hw.operator.presses import HALTS, LATE_S
 
-PRESS_EXPIRY_S = 1.0
-SAFE_BUTTONS = (Button.STOP, Button.HOLD)
-"""These count from any viewer, and however long the network kept them."""
 NOBODY = "no viewer has the controls"
 
 
@@ -33,7 +31,7 @@ class Inbox:
     def add(self, report: Report) -> None:
         if report.spell != self._latest.spell:
             self._owes_loss = self._was_live
-            self._presses = [press for press in self._presses if press[1] in SAFE_BUTTONS]
+            self._presses = [press for press in self._presses if press[1] in HALTS]
         self._latest = report
         self._presses += [(report.at, button) for button in report.presses]
 
@@ -42,7 +40,7 @@ class Inbox:
         if self._owes_loss:
             self._was_live = self._owes_loss = False
             return Reading(-math.inf, problem=self._latest.problem)
-        presses = tuple(button for at, button in self._presses if now - at <= PRESS_EXPIRY_S)
+        presses = tuple(button for at, button in self._presses if now - at <= LATE_S)
         latest, self._presses = self._latest, []
         self._was_live = latest.heard_at is not None
         if latest.heard_at is None:

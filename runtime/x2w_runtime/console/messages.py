@@ -1,12 +1,15 @@
 """What a page may send. Anything else is refused whole."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from x2w_hw.operator.device import BASE_AXES, BODY_AXES, HAND_AXES, Button, Motion
+from x2w_hw.operator.device import BASE_AXES, BODY_AXES, Button, Motion
+from x2w_hw.operator.jogging import jog
+from x2w_hw.operator.keys import PART_AXES
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
@@ -44,25 +47,25 @@ class Message(BaseModel, strict=True, extra="forbid", allow_inf_nan=False):
     presses: Annotated[list[Button], Field(max_length=MAX_PRESSES)] = []
     claim: bool = False
     away: str = ""
-    clutched: dict[str, Pose] = {}
-    hand_rates: dict[str, Annotated[list[Rate], Field(min_length=len(HAND_AXES), max_length=len(HAND_AXES))]] = {}
-    grips: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
-    grip_rates: dict[str, Rate] = {}
+    part: str = ""
+    """The one that is jogged. Without it, rates are those of the base and the body."""
     rates: dict[str, Rate] = {}
+    clutched: dict[str, Pose] = {}
+    grips: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
 
-    @property
-    def motion(self) -> Motion:
-        return Motion({}, self.clutched, self.hand_rates, self.grips, self.grip_rates, self.rates)
+    def motion(self, hands: Sequence[str]) -> Motion:
+        return replace(jog(self.part, self.rates, hands), clutched=self.clutched, grips=self.grips)
 
 
-def parse_message(text: str, hands: Collection[str]) -> Message:
+def parse_message(text: str, hands: Sequence[str]) -> Message:
     try:
         message = Message.model_validate_json(text)
     except ValidationError as error:
         raise InputError(describe(error)) from error
     for kind, named, known in (
-        ("hand", (*message.clutched, *message.hand_rates, *message.grips, *message.grip_rates), hands),
-        ("axis", message.rates, (*BASE_AXES, *BODY_AXES)),
+        ("hand", (*message.clutched, *message.grips), hands),
+        ("part", (message.part,), ("", *PART_AXES)),
+        ("axis", message.rates, PART_AXES.get(message.part, (*BASE_AXES, *BODY_AXES))),
         ("absence", (message.away,), ("", *ABSENCES)),
     ):
         if unknown := [name for name in named if name not in known]:

@@ -1,9 +1,11 @@
 """Which viewer has the controls, and what of each viewer's input counts."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from x2w_hw.operator.device import SILENT_AFTER_S, Button, Motion
-from x2w_runtime.console.inbox import NOBODY, SAFE_BUTTONS, Report
+from x2w_hw.operator.presses import HALTS
+from x2w_runtime.console.inbox import NOBODY, Report
 from x2w_runtime.console.messages import ABSENCES, Message
 
 MAX_WAITING_PRESSES = 8
@@ -12,7 +14,8 @@ MAX_WAITING_PRESSES = 8
 class Seat:
     """A press takes an empty seat. A claim takes it from another viewer, unless that one is in a takeover."""
 
-    def __init__(self) -> None:
+    def __init__(self, hands: Sequence[str]) -> None:
+        self._hands = hands
         self.viewer: object | None = None
         self.has_news = False
         self._spell, self._problem = 0, NOBODY
@@ -23,9 +26,10 @@ class Seat:
     def hear(self, viewer: object, message: Message, now: float, in_takeover: bool) -> str:
         """Returns why a press or a claim did nothing.
 
-        A message proves only that its page was alive when its stamp was given, however late it arrives.
+        A stop or a hold counts from anyone, at any age. Beyond that, a message proves only that its page was alive
+        when its stamp was given, however late it arrives.
         """
-        guarded = [button for button in message.presses if button not in SAFE_BUTTONS]
+        guarded = [button for button in message.presses if button not in HALTS]
         refusal = self._refusal(viewer, message, now, in_takeover)
         if not refusal and (guarded or message.claim) and viewer is not self.viewer:
             self._end_spell("another viewer took the controls")
@@ -33,9 +37,9 @@ class Seat:
         if viewer is self.viewer and message.away:
             self._end_spell(ABSENCES[message.away])
         elif viewer is self.viewer and not refusal:
-            self._heard_at, self._motion, self.has_news = message.stamp, message.motion, True
+            self._heard_at, self._motion, self.has_news = message.stamp, message.motion(self._hands), True
         for button in message.presses:
-            if button in SAFE_BUTTONS or not refusal:
+            if button in HALTS or not refusal:
                 self._presses.append(button)
                 self.has_news = True
         return refusal if guarded or message.claim else ""
@@ -72,4 +76,4 @@ class Seat:
         if self._heard_at is not None:
             self._spell, self._problem, self.has_news = self._spell + 1, problem, True
             self._heard_at, self._motion = None, Motion()
-            self._presses = deque((each for each in self._presses if each in SAFE_BUTTONS), MAX_WAITING_PRESSES)
+            self._presses = deque((each for each in self._presses if each in HALTS), MAX_WAITING_PRESSES)

@@ -1,7 +1,7 @@
 // Draws what the headset shows onto one canvas: the state, the cameras, and the controls.
 
 import { MENU } from "./controllers.js";
-import { BUTTON_NAMES, capital, figure, spaced, standing, timer } from "./wording.js";
+import { BUTTON_NAMES, capital, figure, outcome, spaced, standing, timer } from "./wording.js";
 
 const [WIDTH, HEIGHT, GAP] = [1280, 900, 12];
 const [CAMERAS_TOP, CAMERAS_HEIGHT, FOOT] = [132, 540, 790];
@@ -19,7 +19,10 @@ export class Board {
     const [{ kind, title, cause, advice }, view] = [standing(link), link.state?.view];
     this.#box(0, 0, WIDTH, HEIGHT, "page", 0);
     this.#box(0, 0, WIDTH, CAMERAS_TOP - GAP, kind);
-    this.#text(title, 24, 56, 48, "page");
+    this.#text(title, 24, 56, 48, "page", 760);
+    const episode = view?.episodes.at(-1);
+    const marks = episode ? [`Episode ${episode.number}`, outcome(episode.success), episode.fate] : [];
+    this.#text(marks.filter(Boolean).join(" · "), WIDTH - 24, 52, 26, "page", 460, "right");
     this.#text([cause, advice].filter(Boolean).join(" · "), 24, 100, 28, "page");
     this.#cameras(link.controls?.cameras ?? [], (camera) => view && pictures.live(camera));
     if (view) {

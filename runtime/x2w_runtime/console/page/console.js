@@ -36,6 +36,8 @@ function build(controls) {
   }
   byId("claim").addEventListener("click", () => link.send({ claim: true }));
   byId("vr").href = `/vr${location.hash}`;
+  // No button takes the focus, so Space and Enter mean only what the table of keys says.
+  addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
   addEventListener("keydown", keyDown);
   addEventListener("keyup", (event) => jog.letGo(event.code));
   addEventListener("blur", () => jog.letGoOfAll());
@@ -47,8 +49,8 @@ function build(controls) {
 }
 
 function press(name, event) {
-  const isSafe = link.controls.safe_buttons.includes(name);
-  if (isLate(event) && !isSafe) return link.tell("Nothing was done: the page was busy. Press again.");
+  const isHalt = link.controls.halts.includes(name);
+  if (isLate(event) && !isHalt) return link.tell("Nothing was done: the page was busy. Press again.");
   jog.letGoOfAll();
   confirmation.press(name);
 }

@@ -12,11 +12,9 @@ export function setText(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-// Never focused, so that Space and Enter mean only what the table of keys says.
 export function keyed(button, label, key) {
   const keyName = { " ": "Space", Backspace: "⌫", Enter: "↵" }[key] ?? key.toUpperCase();
   button.append(element("span", "", label), element("kbd", "", keyName));
   button.tabIndex = -1;
-  button.addEventListener("mousedown", (event) => event.preventDefault());
   return button;
 }

@@ -42,24 +42,17 @@ export class Jog {
     byId("fine").addEventListener("click", ({ currentTarget: button }) => {
       this.#speed = this.#speed === 1 ? FINE : 1;
       button.ariaPressed = this.#speed === FINE;
-      button.blur();
     });
     this.#choose(link.controls.parts[0]);
   }
 
   get motion() {
-    const { hand_axes: handAxes, grip_axis: gripAxis } = this.#link.controls;
     const rates = {};
     for (const { axis, side } of new Set(this.#held.values())) {
       const name = this.#part.axes[axis];
       rates[name] = (rates[name] ?? 0) + (side ? -this.#speed : this.#speed);
     }
-    if (!this.#held.size || !this.#part.hands.length) return { rates };
-    const forEachHand = (value) => Object.fromEntries(this.#part.hands.map((hand) => [hand, value]));
-    return {
-      hand_rates: forEachHand(handAxes.map((name) => rates[name] ?? 0)),
-      grip_rates: forEachHand(rates[gripAxis] ?? 0),
-    };
+    return { part: this.#part.name, rates };
   }
 
   keyDown(key, code) {

@@ -1,9 +1,9 @@
 // Writes the state into the console's page.
 
 import { byId, element, setText } from "./elements.js";
-import { figure, standing, timer } from "./wording.js";
+import { figure, outcome, standing, timer } from "./wording.js";
 
-const SEATS = { yours: "You have the controls", free: "The controls are free", taken: "Another viewer has the controls" };
+const SEATS = { yours: "You have the controls", free: "The controls are free", taken: "Another viewer controls" };
 const drawn = new Map();
 
 function setList(id, items, row) {
@@ -12,10 +12,13 @@ function setList(id, items, row) {
   drawn.set(id, summary);
 }
 
+function step({ task, subtask: { name, number, count } }) {
+  return [task, `sub-task ${number} of ${count}`, name !== task && name].filter(Boolean).join(" · ");
+}
+
 function episodeRow({ number, seconds, success, takeovers, fate }) {
-  const outcome = success === null ? "" : success ? "success" : "failure";
-  const cells = [`#${number}`, seconds, outcome, `${takeovers} takeover${takeovers === 1 ? "" : "s"}`, fate];
-  return element("li", outcome, ...cells.map((text) => element("span", "", text)));
+  const cells = [`#${number}`, seconds, outcome(success), `${takeovers} takeover${takeovers === 1 ? "" : "s"}`, fate];
+  return element("li", outcome(success), ...cells.map((text) => element("span", "", text)));
 }
 
 export function renderPanels(link) {
@@ -27,8 +30,8 @@ export function renderPanels(link) {
   }
   const texts = {
     ...words,
-    seat: state ? `${SEATS[state.seat]} · ${state.viewers} watching` : "",
-    step: view ? `${view.task} · ${subtask.number} of ${subtask.count} · ${subtask.name}` : "Sub-task",
+    seat: state ? `${SEATS[state.seat]}\n${state.viewers} watching` : "",
+    step: view ? step(view) : "Sub-task",
     prompt: subtask?.prompt ?? "–",
     notes: subtask?.notes ?? "",
     timer: subtask ? timer(subtask) : "",

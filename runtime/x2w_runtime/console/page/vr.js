@@ -98,7 +98,7 @@ function step(frame, space, layer) {
   [latest, readAt] = [controllers.read(frame, space, head), now];
   for (const button of presses.splice(0)) {
     // The headset has no button for taking the controls, so each of its presses asks for them.
-    if (!link.controls.safe_buttons.includes(button)) link.send({ claim: true });
+    if (!link.controls.halts.includes(button)) link.send({ claim: true });
     confirmation.press(button);
   }
   if (latest.away !== wasAway || now - sentAt >= SEND_MS) {

@@ -18,6 +18,7 @@ export const BUTTON_NAMES = {
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const spaced = (name) => name.replaceAll("_", " ");
+export const outcome = (success) => (success === null ? "" : success ? "success" : "failure");
 export const figure = (value, unit = "") => (Number.isFinite(value) ? `${value.toFixed(0)}${unit}` : "–");
 
 // Who has control and why. `kind` chooses the colour.
