@@ -67,22 +67,25 @@ class Authority:
             self._claimant, self._claimed_at = device, now
         return ""
 
-    def step(self, now: float, readings: Mapping[str, Reading]) -> str:
-        """Only while the controller follows commands. Returns why it must hold, if it must."""
+    def step(self, now: float, readings: Mapping[str, Reading], *, is_still: bool) -> str:
+        """Only while the controller follows commands. Returns why it must hold, if it must.
+
+        A release also waits until the operator's motion `is_still`.
+        """
         if self.holder is Holder.OPERATOR:
-            return self._attend(now, readings[self.device])
+            return self._attend(now, readings[self.device], is_still)
         touched = [name for name, reading in readings.items() if reading.touched and not why_lost(now, name, reading)]
         is_claimed = now - self._claimed_at < CLAIM_S
         if is_claimed or touched:
             device = self._claimant if is_claimed else touched[0]
             self._give(Holder.OPERATOR, f"the {device} {'took over' if is_claimed else 'was touched'}", device)
             self._by_touch, self._claimed_at = not is_claimed, -math.inf
-            return self._attend(now, readings[device])
+            return self._attend(now, readings[device], is_still)
         if self.holder is not Holder.POLICY:
             self._hand_back("the operator said go")
         return ""
 
-    def _attend(self, now: float, reading: Reading) -> str:
+    def _attend(self, now: float, reading: Reading, is_still: bool) -> str:
         if lost := why_lost(now, self.device, reading):
             return lost
         if reading.touched:
@@ -90,7 +93,7 @@ class Authority:
         elif self._by_touch:
             self._release_at = min(self._release_at, now + RELEASE_DELAY_S)
         # The delay is longer than a silence may last, so a device that died as it let go is found lost first.
-        if now >= self._release_at - ROUNDING_S:
+        if now >= self._release_at - ROUNDING_S and is_still:
             self._hand_back(f"the {self.device} released")
         return ""
 

@@ -14,6 +14,7 @@ from x2w_proto.arrays import Array
 from x2w_proto.contract import Contract
 from x2w_proto.local_messages import ControllerStatus, Targets
 from x2w_proto.modes import Cause, Mode, Request
+from x2w_proto.rates import COMMAND_HZ
 from x2w_runtime.authority import Authority, Holder, why_lost
 from x2w_runtime.camera_watch import CameraWatch
 from x2w_runtime.executor import Executor, Phase
@@ -188,7 +189,7 @@ class Runtime:
     def _pass_authority(self, now: float, fault: str) -> None:
         authority, executor = self.authority, self.executor
         before, device = authority.holder, authority.device
-        problem = authority.step(now, self.readings)
+        problem = authority.step(now, self.readings, is_still=self._pilot is None or self._pilot.is_still)
         if authority.holder is Holder.OPERATOR:
             if before is not Holder.OPERATOR:
                 self._begin_takeover(now)
@@ -207,14 +208,21 @@ class Runtime:
             self.hold(now, problem)
 
     def _begin_takeover(self, now: float) -> None:
-        """From the controller's command, and not from the policy's target, which it may be far from reaching."""
         self.is_attended = True
         self.executor.begin(now)
         self.executor.wait(now, self.authority.device, "takeover")
-        at = max(self.status.sent_at, self.status.stamp)
+        self._pilot = Pilot(self._robot, *self._last_command(now), self._speed)
+
+    def _last_command(self, now: float) -> tuple[Array, Array]:
+        """With its velocity. Where the controller is far behind the policy's target, its own command counts."""
+        targets, at = self.targets, max(self.status.sent_at, self.status.stamp)
         velocity = (self.executed.at(at) - self.executed.at(at - VELOCITY_WINDOW_S)) / VELOCITY_WINDOW_S
-        present = self.status.commanded + velocity * min(max(now - at, 0.0), 2 * VELOCITY_WINDOW_S)
-        self._pilot = Pilot(self._robot, present, velocity, self._speed)
+        executed = self.status.commanded + velocity * min(max(now - at, 0.0), 2 * VELOCITY_WINDOW_S)
+        planned_velocity = (targets.rows[2] - targets.rows[1]) / targets.period_s
+        planned = targets.rows[1] + planned_velocity * min(now - targets.row_at, 2 * targets.period_s)
+        limits = self._speed * self._robot.profile.per_drive("max_velocity", "max_wheel_acceleration")
+        is_near = (np.abs(planned - executed) <= limits / COMMAND_HZ / 2) & (np.abs(planned_velocity) <= limits)
+        return np.where(is_near, planned, executed), np.where(is_near, planned_velocity, velocity)
 
     def _command(self, now: float) -> None:
         executor, targets = self.executor, self.targets

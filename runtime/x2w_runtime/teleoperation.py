@@ -12,7 +12,7 @@ from x2w_runtime.timeline import eased
 
 ACCELERATION_SHARE = 0.8
 """Of the controller's limit, so that it can follow despite its limit on jerk."""
-LEASH, LEASH_TICKS = 0.05, 3
+LEASH, LEASH_TICKS = 0.015, 3
 """A goal stays within this many rad, and this many ticks of motion, of where the controller could stop. Jogging
 against a limit would otherwise store up a motion."""
 
@@ -21,7 +21,7 @@ class Pilot:
     """One takeover. Distances and steps are in rad and rad a tick; a wheel's value is its velocity."""
 
     def __init__(self, robot: RobotModel, present: Array, velocity: Array, speed: float) -> None:
-        """`present` and `velocity` are those of the controller's command. `speed` below 1 is slow motion."""
+        """`present` and `velocity` are those of the last command. `speed` below 1 is slow motion."""
         self._profile = profile = robot.profile
         layout, self._speed, self._tick_s = profile.layout, speed, speed / COMMAND_HZ
         self._joints, self._wheels = layout.joint_columns, layout.wheel_columns
@@ -34,29 +34,36 @@ class Pilot:
         self._hands = HandGuide(robot, self._tick_s)
         self._step = velocity / COMMAND_HZ
         self._next = present.copy()
-        self._goal = present[self._joints] + np.sign(self._step[self._joints]) * self._stopping_distance()
         self._blend_origins: dict[int, tuple[float, int]] = {}
         self._ticks = 0
+
+    @property
+    def is_still(self) -> bool:
+        """Whether standing still from the next row on would be no jump."""
+        return bool(
+            (np.abs(self._step[self._joints]) <= self._max_change).all() and np.allclose(self._next[self._wheels], 0)
+        )
 
     def step(self, motion: Motion, commanded: Array) -> Array:
         """The rows of one command. `commanded` is what the controller's limits have made of the last ones."""
         present, last_step = self._next, self._step
         self._ticks += 1
-        self._aim(motion, commanded[self._joints])
-        self._step = np.concatenate([self._joint_step(present), self._wheel_step(motion, present[self._wheels])])
+        error = self._goal(motion, self._resting_place(commanded[self._joints])) - present[self._joints]
+        self._step = np.concatenate([self._joint_step(error), self._wheel_step(motion, present[self._wheels])])
         self._next = present + self._step
         offsets = np.array([-last_step, *(ahead * self._step for ahead in range(PREVIEW_ROWS + 1))])
         # In slow motion the controller reads rows as a longer time apart.
         return present + offsets / self._speed
 
-    def _stopping_distance(self) -> Array:
-        step = np.abs(self._step[self._joints])
-        return np.maximum(step * (step / self._max_change - 1) / 2, 0.0)
+    def _resting_place(self, commanded: Array) -> Array:
+        """Where the joints end up if the operator does nothing more."""
+        step = self._step[self._joints]
+        braking = np.maximum(np.abs(step) * (np.abs(step) / self._max_change - 1) / 2, 0.0)
+        slack = np.where(self._is_grip, np.inf, LEASH + braking + LEASH_TICKS * np.abs(step))
+        return np.clip(self._next[self._joints] + np.sign(step) * braking, commanded - slack, commanded + slack)
 
-    def _aim(self, motion: Motion, commanded: Array) -> None:
-        slack = LEASH + self._stopping_distance() + LEASH_TICKS * np.abs(self._step[self._joints])
-        slack[self._is_grip] = np.inf
-        goal: Array = np.clip(self._goal, commanded - slack, commanded + slack)
+    def _goal(self, motion: Motion, rest: Array) -> Array:
+        goal: Array = rest.copy()
         for axis, speeds in self._profile.operator.axes.items():
             if rate := motion.rates.get(axis, 0.0):
                 columns = [self._columns[name] for name in speeds]
@@ -67,16 +74,16 @@ class Pilot:
                 goal[columns] += change * np.clip(room.min(initial=1), 0, 1)
         goal = self._hands.guide(motion, goal)
         led = {self._columns[name]: target for name, target in motion.joints.items() if self._columns[name] < len(goal)}
-        origins = {column: self._blend_origins.get(column, (self._goal[column], self._ticks)) for column in led}
+        origins = {column: self._blend_origins.get(column, (rest[column], self._ticks)) for column in led}
         for column, (origin, since) in origins.items():
             goal[column] = origin + (led[column] - origin) * eased(
                 self._ticks - since, round(motion.blend_s * COMMAND_HZ)
             )
         self._blend_origins = origins
-        self._goal = np.clip(np.where(np.isfinite(goal), goal, self._goal), *self._range)
+        return np.clip(np.where(np.isfinite(goal), goal, rest), *self._range)
 
-    def _joint_step(self, present: Array) -> Array:
-        error, change, last = self._goal - present[self._joints], self._max_change, self._step[self._joints]
+    def _joint_step(self, error: Array) -> Array:
+        change, last = self._max_change, self._step[self._joints]
         can_stop = np.sqrt(2 * change * np.abs(error) + change**2 / 4) - change / 2
         wanted = np.sign(error) * np.minimum(np.minimum(np.abs(error), can_stop), self._max_step)
         return np.clip(wanted, last - change, last + change)

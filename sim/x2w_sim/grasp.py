@@ -31,8 +31,8 @@ def add_pinch(spec: mujoco.MjSpec, hand: Hand, any_vertex: str) -> None:
 class Pinch:
     """As it closes, a gripper takes the nearest vertex within reach, just where that is. A shut one takes nothing."""
 
-    def __init__(self, world: World, cloth: ClothWorld, hand: Hand) -> None:
-        self._measured, self._cloth = world.measured, cloth
+    def __init__(self, world: World, cloth: ClothWorld, hand: Hand, reach_m: float = REACH_M) -> None:
+        self._measured, self._cloth, self._reach_m = world.measured, cloth, reach_m
         self._constraint = cloth.model.equality(hand.name).id
         self._body = cloth.data.body(PREFIX + hand.frame)
         self.point: Array = self._body.xpos
@@ -43,6 +43,10 @@ class Pinch:
     @property
     def holding(self) -> bool:
         return bool(self._cloth.data.eq_active[self._constraint])
+
+    @property
+    def is_closed(self) -> bool:
+        return self._closed
 
     def holds(self, vertex: int) -> bool:
         return self.holding and self._vertex == vertex
@@ -60,7 +64,7 @@ class Pinch:
             offsets = vertices - self.point
             distances = np.linalg.norm(offsets, axis=1)
             nearest = int(distances.argmin())
-            if distances[nearest] <= REACH_M:
+            if distances[nearest] <= self._reach_m:
                 self._take(nearest, offsets[nearest])
 
     def _take(self, vertex: int, offset: Array) -> None:

@@ -13,6 +13,11 @@ from x2w_sim.fold.expert import FoldScript
 from x2w_sim.fold.mistakes import FoldWatch
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.setup import draw_setup
+from x2w_sim.laundry.expert import LaundryScript
+from x2w_sim.laundry.mistakes import LaundryWatch
+from x2w_sim.laundry.scene import LaundryScene
+from x2w_sim.laundry.setup import draw_laundry
+from x2w_sim.laundry.success import SUBTASK_COUNT
 from x2w_sim.scenario import Scenario, Variation
 from x2w_sim.scripts import Script, Watch
 from x2w_sim.world import World
@@ -54,7 +59,14 @@ def _fold_scene(profile: Profile, scenario: Scenario, seed: int) -> FoldScene:
     return FoldScene(profile, draw_setup(profile, seed, scenario.moved_share, scenario.variation))
 
 
-SIMULATED = {"fold": SimulatedTask(1, ("plain", "hard"), _fold_scene, FoldScript, FoldWatch)}
+def _laundry_scene(profile: Profile, scenario: Scenario, seed: int) -> LaundryScene:
+    return LaundryScene(profile, draw_laundry(profile, seed, scenario.moved_share))
+
+
+SIMULATED = {
+    "fold": SimulatedTask(1, ("plain", "hard"), _fold_scene, FoldScript, FoldWatch),
+    "laundry": SimulatedTask(SUBTASK_COUNT, ("plain",), _laundry_scene, LaundryScript, LaundryWatch),
+}
 
 
 def simulated_procedure(profile: Profile, task: str, variation: Variation = "plain") -> Procedure:

@@ -48,10 +48,12 @@ class World:
         max_effort = profile.per_drive("max_effort", "max_wheel_effort")
         qvel, forces = self.data.qvel, self.data.qfrc_applied
         self._impedance = (command, max_effort, self.data.qpos, qvel, self._slots, forces, self.measured.values)
+        self.rolled_pose = base_pose.copy()
+        """Where the tyres pull the base. To change it is to make the wheels skid."""
         self._rolling = (
             self.measured.values[VELOCITY, layout.wheel_columns],
             twist_from_wheels(profile.base),
-            base_pose.copy(),
+            self.rolled_pose,
             self.base_pose,
             qvel[planar.dofadr[0] :],
             forces[planar.dofadr[0] :],

@@ -36,7 +36,7 @@ def test_row_has_its_own_ticks_action_with_the_frames_and_state_of_that_moment(r
         # This ideal robot reports a command one tick later.
         assert row.action[0] == row.state[0] == pytest.approx(bench.sent[tick - 1][1, 0])
         assert row.captured_at == pytest.approx([(tick - ticks[0]) / 30] * 3)
-    assert {(row.control, row.gap, row.subtask, row.prompt) for row in rows} == {(Control.POLICY, False, "fold", "go")}
+    assert {(row.control, row.gap, row.subtask, row.prompt) for row in rows} == {(Control.POLICY, False, "", "go")}
 
 
 def test_silent_camera_gives_flagged_rows_with_its_true_capture_time_and_then_a_hold(robot):

@@ -9,6 +9,7 @@ from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array, Flags
 from x2w_proto.errors import InputError
 from x2w_proto.rates import CONTROL_HZ
+from x2w_sim.cloth import FIRST_VERTEX, cloth_mjcf
 from x2w_sim.cloth_world import CONTROL_TICKS_PER_STEP, ClothWorld
 from x2w_sim.fold.setup import CLOTH_CENTRE, FoldSetup
 from x2w_sim.fold.success import fold_fault
@@ -17,7 +18,6 @@ from x2w_sim.robot import CLOTH_CONTACT, ROBOT_CONTACT, SPECTATOR, stage_robot
 from x2w_sim.world import World
 
 GRID = 7
-THICKNESS = 0.004
 STEPS_PER_CHECK = 10
 SETTLE_S = 0.7
 """How long a released cloth must stay folded."""
@@ -40,25 +40,14 @@ def _furniture(setup: FoldSetup) -> str:
     """
 
 
-def _cloth(setup: FoldSetup) -> str:
-    spacing, top = setup.side / (GRID - 1), setup.table_height
-    return f"""
-    <flexcomp name="cloth" type="grid" dim="2" count="{GRID} {GRID} 1" spacing="{spacing} {spacing} {spacing}"
-              pos="{CLOTH_CENTRE[0]} {CLOTH_CENTRE[1]} {top + THICKNESS / 2}" radius="{THICKNESS / 2}" mass="0.04"
-              rgba="{" ".join(map(str, setup.colour))} 1">
-      <edge equality="true" solref="0.01 1"/>
-      <contact contype="{CLOTH_CONTACT}" conaffinity="{CLOTH_CONTACT}" selfcollide="auto" solref="0.01 1"/>
-    </flexcomp>
-    """
-
-
 class FoldScene:
     def __init__(self, profile: Profile, setup: FoldSetup) -> None:
         if len(profile.hands) != 2 or not profile.cameras:
             raise InputError(f"the simulated fold needs two hands and a camera, which {profile.path} lacks.")
-        spec = stage_robot(profile, _furniture(setup) + _cloth(setup), setup.light)
+        cloth = cloth_mjcf(GRID, setup.side, (*CLOTH_CENTRE, setup.table_height), setup.colour)
+        spec = stage_robot(profile, _furniture(setup) + cloth, setup.light)
         for hand in profile.hands:
-            add_pinch(spec, hand, "cloth_0")
+            add_pinch(spec, hand, FIRST_VERTEX)
         self.setup = setup
         self.world = World(profile, stage_robot(profile, _furniture(setup)), setup.joint_positions, setup.base_pose)
         self.visible = ClothWorld(spec, self.world)
