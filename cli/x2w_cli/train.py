@@ -1,5 +1,7 @@
 """`x2w train`."""
 
+import os
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +16,7 @@ app = new_app()
 
 @app.command()
 def train(
+    context: typer.Context,
     data: Annotated[
         list[str],
         typer.Option(
@@ -48,6 +51,24 @@ def train(
     epochs: Annotated[float | None, typer.Option(help="Passes over the data, in place of --steps.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="At its peak.", show_default="the model's")] = None,
     steps: Annotated[int | None, typer.Option(help="Optimiser steps.", show_default="the demo's")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="For all processes together.", show_default="64")] = None,
+    micro_batch_size: Annotated[
+        int | None, typer.Option(help="The most samples that a process takes at once.", show_default="the model's")
+    ] = None,
+    activation_checkpointing: Annotated[
+        bool | None, typer.Option(help="Save memory by running each block twice.", show_default="for xr2-5b")
+    ] = None,
+    lora_rank: Annotated[
+        int | None, typer.Option(help="Freeze the backbone, and train adapters of this rank.", show_default="off")
+    ] = None,
+    validation_share: Annotated[
+        float | None, typer.Option(help="The share of episodes to hold out.", show_default="0")
+    ] = None,
+    cache: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Keep prepared frames here, for later runs too.", show_default="within --out"),
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda.", show_default="auto")] = None,
     seed: Annotated[int | None, typer.Option(help="Of the first weights and the batches.", show_default="0")] = None,
     threads: Annotated[
         int | None, typer.Option(help="More are slower if the cores are shared.", show_default="1")
@@ -55,24 +76,17 @@ def train(
     compile: Annotated[bool | None, typer.Option(help="Use torch.compile.", show_default="compile")] = None,
     recipe: Annotated[Path | None, typer.Option(help="A TOML file with any of the recipe's fields.")] = None,
 ) -> None:
-    """Train XR-2 on a dataset."""
+    """Train XR-2 on datasets. Under `accelerate launch`, the processes share the model by FSDP."""
     from x2w_hw.profile import load_profile
     from x2w_learning.training.progress import TrainProgress
     from x2w_learning.training.recipe import Recipe
     from x2w_proto.toml_file import read_toml
 
-    given: dict[str, object] = {
-        "model": model,
-        "backbone": backbone,
-        "steps": steps,
-        "seed": seed,
-        "threads": threads,
-        "compile": compile,
-    }
-    given |= {"start_from": start_from, "sampler": sampler, "balance": balance}
-    given |= {"epochs": epochs, "learning_rate": learning_rate}
     fields = read_toml(recipe, "recipe") if recipe else {}
-    chosen = Recipe.from_options(**fields | {name: value for name, value in given.items() if value is not None})
+    given = {name: value for name, value in context.params.items() if name in Recipe.model_fields and value is not None}
+    if given.keys() & {"steps", "epochs"}:  # either option replaces the file's length
+        fields = {name: value for name, value in fields.items() if name not in ("steps", "epochs")}
+    chosen = Recipe.from_options(**fields | given)
     profile = load_profile(robot) if robot else None
 
     from x2w_learning.training import trainer
@@ -80,9 +94,14 @@ def train(
     with closing(Progress()) as progress:
 
         def show(now: TrainProgress) -> None:
+            if now.note:
+                print(now.note, file=sys.stderr)
+                return
             losses = "" if now.flow_loss is None else f"loss {now.flow_loss:.4f}, auxiliary {now.auxiliary_loss:.4f}"
+            losses += "" if now.validation_loss is None else f", validation {now.validation_loss:.4f}"
             progress.update(now.stage, now.done, now.total, losses)
 
         trained = trainer.train(data, out, chosen, show, profile)
     scoring = f"x2w eval --ckpt {out} --task fold" + (f" --robot {robot}" if robot else "")
-    print(f"{out}: trained for {trained} steps. Score it with: {scoring}")
+    if os.environ.get("RANK", "0") == "0":
+        print(f"{out}: trained for {trained} steps. Score it with: {scoring}")

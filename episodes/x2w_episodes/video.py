@@ -1,6 +1,7 @@
 """One camera's frames from MP4."""
 
 import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,17 @@ def opened(path: Path, fps: int, start_s: float) -> Iterator[InputContainer]:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise  # of a file that is being written from this one
         raise InputError(f"{path} is not a readable video: {error}") from error
+
+
+def file_ends(path: Path, count: int) -> bytes:
+    """The first `count` bytes and the last."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(count)
+            file.seek(max(len(head), file.seek(0, os.SEEK_END) - count))
+            return head + file.read()
+    except OSError as error:
+        raise InputError(f"{path} is not a readable video: {error.strerror}.") from error
 
 
 def timed_frames(path: Path, camera: CameraSpec, fps: int, start_s: float, count: int) -> Iterator[av.VideoFrame]:

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 import safetensors.torch
+from torch import Tensor
 
 from x2w_policy_server.atomic_file import replacing, write_atomically
 from x2w_policy_server.checkpoint_folder import (
@@ -27,16 +28,17 @@ def _describe(model: XR2) -> Description:
     )
 
 
-def save_checkpoint(model: XR2, folder: Path) -> None:
+def save_checkpoint(model: XR2, folder: Path, weights: dict[str, Tensor] | None = None) -> None:
     """Create a checkpoint, or refresh its weights. At every moment the folder is a whole checkpoint or not one at all.
 
     The description is written last and never changes, so it can't be paired with another model's weights.
+    `weights` stand in for the model's own, where those are sharded or adapted.
     """
     description, is_new = _describe(model), not (folder / DESCRIPTION_FILE).exists()
     if not is_new and read_description(folder) != description:
         raise InputError(f"{folder} holds the checkpoint of another model. Choose another folder.")
     with replacing(folder / WEIGHTS_FILE) as partial:
-        safetensors.torch.save_file(model.state_dict(), partial)
+        safetensors.torch.save_file(weights or model.state_dict(), partial)
     if is_new:
         if model.tokenizer.source:
             write_atomically(folder / TOKENIZER_FILE, model.tokenizer.source.encode())

@@ -27,6 +27,7 @@ class Pretrained:
         self.tokenizer_json = read_tokenizer(self._folder)
 
     def load_into(self, backbone: Backbone) -> None:
+        """The weights become views of the files, in the type that those have."""
         is_sharded = (self._folder / INDEX_FILE).exists()
         files = set(self._json(INDEX_FILE).get("weight_map", {}).values()) if is_sharded else {WEIGHTS_FILE}
         weights: dict[str, Tensor] = {}
@@ -35,7 +36,7 @@ class Pretrained:
             weights |= {name.removeprefix("model."): weight for name, weight in shard.items()}
         weights.pop("lm_head.weight", None)
         require_weights(self._folder, weights, backbone.state_dict(), "the recipe")
-        backbone.load_state_dict(weights)
+        backbone.load_state_dict(weights, assign=True)
 
     def _json(self, file: str) -> dict[str, Any]:
         try:

@@ -1,10 +1,11 @@
 """Each step's batch, drawn from the seed and the step alone, so that a resumed run sees what an unbroken one does."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map
 
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.training_set import TrainingSet
@@ -16,6 +17,8 @@ from x2w_proto.contract import Contract
 
 WHITE = 255.0
 DRIFT_TAIL_ROWS = 4
+AUXILIARY_ROWS = 5
+ALL = slice(None)
 
 
 class Lighting(NamedTuple):
@@ -42,6 +45,15 @@ class Batch(NamedTuple):
     flags: Tensor
     noise: Tensor
     times: Tensor
+    loss_shares: Tensor
+    """Of the flow loss's targets and the auxiliary loss's. They add up to 1 over the micro-batches of a step."""
+
+    def to(self, device: torch.device) -> Self:
+        return tree_map(lambda tensor: tensor.to(device), self)
+
+
+def auxiliary_rows(horizon: int) -> Tensor:
+    return torch.linspace(0, horizon - 1, AUXILIARY_ROWS).round().long()
 
 
 def draw_lighting(recipe: Recipe, generator: torch.Generator) -> Lighting:
@@ -82,30 +94,34 @@ def draw_flaws(recipe: Recipe, flags: Tensor, columns: int, generator: torch.Gen
     return recipe.prefix_drift * strengths[0] * drift + recipe.prefix_jitter * strengths[1] * jitter
 
 
-def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: int) -> Batch:
+def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: int, own: slice = ALL) -> Batch:
+    """Only the `own` samples are read. All are drawn, so that how a batch is divided changes none of them."""
     generator = torch.Generator().manual_seed(int(np.random.SeedSequence([recipe.seed, step]).generate_state(1)[0]))
-    size, contract = recipe.batch_size, data.contract
+    size, contract, scale = recipe.batch_size, data.contract, normaliser.action_scale
     frames = data.draw(size, generator)
+    true_state, chunks = data.states_and_chunks(frames[own])
 
     # The noisy state is also the one that actions are measured from. The absolute target stays exact, and the
     # model learns to steer back from a displaced state.
     state_noise = torch.randn(size, len(contract.state_names), generator=generator)
     rates = torch.tensor([is_rate(name) for name in contract.state_names])
     spread = torch.where(rates, recipe.rate_noise, recipe.state_noise) * normaliser.state_scale
-    state = data.states[frames] + spread * state_noise
+    state = true_state + spread * state_noise[own]
     is_dropped = rates & (torch.rand(size, 1, generator=generator) < recipe.rate_dropout)
-    shown_state = normaliser.normalise_state(state).masked_fill(is_dropped, 0.0)
+    shown_state = normaliser.normalise_state(state).masked_fill(is_dropped[own], 0.0)
 
-    chunks, is_target, scale = data.chunks(frames), data.is_target(frames), normaliser.action_scale
+    is_target = data.is_target(frames)
     flags = draw_flags(recipe, contract, is_target, generator)
-    flaws = draw_flaws(recipe, flags, chunks.shape[-1], generator) * scale[contract.max_delay // 2] / scale
+    flaws = draw_flaws(recipe, flags, chunks.shape[-1], generator)[own] * scale[contract.max_delay // 2] / scale
+    targets = (flags == OPEN_ROW) & is_target[:, None], is_target[:, auxiliary_rows(contract.horizon)]
     return Batch(
-        observation=Observation(data.images(frames), *data.instructions(frames), shown_state),
-        lighting=draw_lighting(recipe, generator),
+        observation=Observation(data.images(frames[own]), *data.instructions(frames[own]), shown_state),
+        lighting=Lighting(*(part[own] for part in draw_lighting(recipe, generator))),
         absolute_chunks=chunks,
-        is_target=is_target,
+        is_target=is_target[own],
         chunks=normaliser.normalise_actions(chunks, state)[:, None] + flaws,
-        flags=flags,
-        noise=torch.randn(size, recipe.noise_draws, *chunks.shape[1:], generator=generator),
-        times=draw_times((size, recipe.noise_draws), generator),
+        flags=flags[own],
+        noise=torch.randn(size, recipe.noise_draws, *chunks.shape[1:], generator=generator)[own],
+        times=draw_times((size, recipe.noise_draws), generator)[own],
+        loss_shares=torch.stack([counted[own].sum() / counted.sum().clamp(min=1) for counted in targets]),
     )

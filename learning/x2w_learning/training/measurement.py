@@ -1,5 +1,7 @@
 """Measures the statistics that a model normalises with."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -8,35 +10,49 @@ from x2w_policy_server.normalisation import Anchors
 from x2w_policy_server.statistics import MIN_SCALE, ActionSpread, StateSpread, Statistics
 from x2w_proto.contract import Contract
 
-
-def scale_of(variance: Tensor) -> Tensor:
-    return variance.clamp(min=0).sqrt().clamp(min=MIN_SCALE)
+MEASURED_FRAMES, FRAMES_AT_ONCE = 65_536, 512
 
 
-def chunk_moments(data: TrainingSet, anchors: Anchors | None = None) -> tuple[Tensor, Tensor]:
-    """The mean and variance of each row and column, over targets alone. A row that has none takes the row before's."""
-    counts, sums, squares = torch.zeros(3, data.contract.horizon, len(data.contract.action_names), dtype=torch.float64)
-    for frames in data.all_frames():
-        is_target = data.is_target(frames)[..., None]
-        offsets = (data.chunks(frames) - (anchors(data.states[frames]) if anchors else 0)).double() * is_target
-        counts += is_target.sum(dim=0)
-        sums += offsets.sum(dim=0)
-        squares += offsets.square().sum(dim=0)
-    rows = (torch.arange(len(counts)) * (counts[:, 0] > 0)).cummax(dim=0).values
-    mean = (sums / counts)[rows]
-    return mean, (squares / counts)[rows] - mean.square()
+class Measurement(NamedTuple):
+    statistics: Statistics
+    absolute: Tensor
+    """The mean and the scale of absolute actions: 2 × horizon × columns."""
 
 
-def measure_statistics(data: TrainingSet, state_noise: float) -> Statistics:
-    """Relative actions are measured from the noisy state, so the noise's variance is part of theirs."""
-    anchors = Anchors(data.contract)
-    state_variance, state_mean = torch.var_mean(data.states.double(), dim=0, correction=0)
-    state_scale = scale_of(state_variance)
-    action_mean, action_variance = chunk_moments(data, anchors)
-    noise_variance = anchors(state_noise * state_scale[None])[0].square()
-    return as_statistics(
-        data.contract, state_mean, state_scale, action_mean, scale_of(action_variance + noise_variance)
-    )
+class Moments:
+    """Of rows × columns, over the samples in which a row counts. A row that never does takes the row before's."""
+
+    def __init__(self, rows: int, columns: int) -> None:
+        self._counts, self._sums, self._squares = torch.zeros(3, rows, columns, dtype=torch.float64)
+
+    def add(self, values: Tensor, counts: Tensor) -> None:
+        values = values.double() * counts[..., None]
+        self._counts += counts.sum(dim=0)[:, None]
+        self._sums += values.sum(dim=0)
+        self._squares += values.square().sum(dim=0)
+
+    def mean_and_scale(self, added_variance: Tensor | float = 0.0) -> tuple[Tensor, Tensor]:
+        rows = (torch.arange(len(self._counts)) * (self._counts[:, 0] > 0)).cummax(dim=0).values
+        mean = (self._sums / self._counts)[rows]
+        variance = (self._squares / self._counts)[rows] - mean.square() + added_variance
+        return mean, variance.clamp(min=0).sqrt().clamp(min=MIN_SCALE)
+
+
+def measure(data: TrainingSet, state_noise: float) -> Measurement:
+    """Over targets alone. Relative actions are measured from the noisy state, so its variance is part of theirs."""
+    contract, anchors = data.contract, Anchors(data.contract)
+    states = Moments(1, len(contract.state_names))
+    relative, absolute = (Moments(contract.horizon, len(contract.action_names)) for _ in range(2))
+    count = min(len(data), MEASURED_FRAMES)
+    for frames in (torch.arange(count) * len(data) // count).split(FRAMES_AT_ONCE):
+        (state, chunks), is_target = data.states_and_chunks(frames), data.is_target(frames)
+        states.add(state[:, None], torch.ones(len(frames), 1))
+        relative.add(chunks - anchors(state), is_target)
+        absolute.add(chunks, is_target)
+    state_mean, state_scale = states.mean_and_scale()
+    actions = relative.mean_and_scale(anchors(state_noise * state_scale)[0].square())
+    statistics = as_statistics(contract, state_mean[0], state_scale[0], *actions)
+    return Measurement(statistics, torch.stack(absolute.mean_and_scale()).float())
 
 
 def as_statistics(

@@ -1,16 +1,12 @@
 """The losses of one batch: flow matching, and an auxiliary one that keeps vision in use."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from x2w_learning.training.batches import Batch
-from x2w_learning.training.measurement import chunk_moments, scale_of
-from x2w_learning.training.training_set import TrainingSet
+from x2w_learning.training.batches import Batch, auxiliary_rows
+from x2w_policy_server.backbone import Backbone
 from x2w_policy_server.flow import flow_loss
 from x2w_policy_server.model import XR2
-
-AUXILIARY_ROWS = 5
 
 
 class AuxiliaryHead(nn.Module):
@@ -23,16 +19,15 @@ class AuxiliaryHead(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, model: XR2, data: TrainingSet) -> None:
+    def __init__(self, backbone: Backbone, spread: Tensor) -> None:
+        """`spread` is the mean and the scale of absolute actions: 2 × horizon × columns."""
         super().__init__()
-        tokens = sum(model.backbone.image_token_counts)
+        tokens, rows = sum(backbone.image_token_counts), auxiliary_rows(spread.shape[1])
+        mean, scale = spread[0, rows], spread[1, rows]
         # Flattened tokens share much of their content, so at full size one optimiser step would overshoot.
         self.input_scale = tokens**-0.5
-        self.predict = nn.Linear(tokens * model.config.text.width, AUXILIARY_ROWS * data.actions.shape[1])
-        rows = torch.linspace(0, model.contract.horizon - 1, AUXILIARY_ROWS).round().long()
-        mean, variance = chunk_moments(data)
-        mean, scale = mean[rows], scale_of(variance[rows])
-        for name, values in {"rows": rows, "mean": mean.float(), "scale": scale.float()}.items():
+        self.predict = nn.Linear(tokens * backbone.language_model.embed_tokens.embedding_dim, mean.numel())
+        for name, values in {"rows": rows, "mean": mean, "scale": scale}.items():
             self.register_buffer(name, values, persistent=False)
 
     def forward(self, image_tokens: Tensor, absolute_chunks: Tensor, is_target: Tensor) -> Tensor:
@@ -46,10 +41,10 @@ class AuxiliaryHead(nn.Module):
 class Objective(nn.Module):
     """Everything that is trained."""
 
-    def __init__(self, model: XR2, data: TrainingSet, roughness_weight: float) -> None:
+    def __init__(self, model: XR2, absolute_spread: Tensor, roughness_weight: float) -> None:
         super().__init__()
         self.model, self._roughness_weight = model, roughness_weight
-        self.auxiliary_head = AuxiliaryHead(model, data)
+        self.auxiliary_head = AuxiliaryHead(model.backbone, absolute_spread)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The flow loss and the auxiliary loss."""

@@ -23,10 +23,20 @@ from x2w_proto.validation import describe
 Share = Annotated[float, Field(ge=0, le=1)]
 Sampler = Literal["hg-dagger", "all-data", "sirius"]
 
-EXECUTION_FIELDS = frozenset({"threads", "compile", "save_every_s"})
+EXECUTION_FIELDS = frozenset(
+    {"device", "threads", "compile", "micro_batch_size", "activation_checkpointing", "save_every_s"}
+    | {"cache", "cache_gb", "loader_threads", "validate_every", "validation_batches"}
+)
 """These change at most the rounding, so a run may resume with other values."""
-FULL_SIZE_DEFAULTS = {"backbone": "Qwen/Qwen3-VL-4B-Instruct", "max_pixels": 384 * 224, "learning_rate": 5e-5}
-"""The demo's learning rate would erase what the backbone knows."""
+FULL_SIZE_DEFAULTS = {
+    "backbone": "Qwen/Qwen3-VL-4B-Instruct",
+    "max_pixels": 384 * 224,
+    "learning_rate": 5e-5,  # the demo's would erase what the backbone knows
+    "activation_checkpointing": True,
+    "micro_batch_size": 8,
+    "loader_threads": 4,
+    "save_every_s": 1800.0,
+}
 
 
 class Recipe(BaseModel):
@@ -54,6 +64,7 @@ class Recipe(BaseModel):
     epochs: PositiveFloat | None = None
     """In place of `steps`. An epoch is the weighted count of the frames that may begin a chunk."""
     batch_size: PositiveInt = 64
+    """For all processes together."""
     noise_draws: PositiveInt = 2
     """Noisy chunks for each pass through the backbone, each with its own time and prefix."""
     learning_rate: PositiveFloat = 2e-3
@@ -61,6 +72,14 @@ class Recipe(BaseModel):
     weight_decay: NonNegativeFloat = 0.05
     max_gradient_norm: PositiveFloat = 1.0
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    lora_rank: NonNegativeInt = 0
+    """Above 0, the backbone is frozen and learns through adapters of this rank."""
+
+    validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """Of the episodes. Above 0, at least one is held out."""
+    validate_every: PositiveInt = 500
+    """Steps."""
+    validation_batches: PositiveInt = 8
 
     no_prefix_share: Share = 0.3
     hidden_prefix_share: Share = 0.5
@@ -85,12 +104,45 @@ class Recipe(BaseModel):
     channel_gain: Share = 0.05
     """The largest relative change of each colour."""
 
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    micro_batch_size: PositiveInt | None = None
+    """The most samples that a process takes at once. Their gradients add up to the batch's."""
+    activation_checkpointing: bool = False
     bfloat16: bool = True
     """Multiply matrices in bfloat16 if the processor has instructions for it. Weights stay float32."""
     compile: bool = True
-    """Use torch.compile, which needs a C++ compiler."""
+    """Use torch.compile, which needs a C++ compiler, where `compiles` allows it."""
     threads: PositiveInt = 1
     save_every_s: NonNegativeFloat = 60.0
+
+    cache: str = ""
+    """A folder for prepared frames, which is kept, and which runs may share. By default the run has its own."""
+    cache_gb: NonNegativeFloat = 100.0
+    """The most that this run's images may take. The other episodes are read from their videos."""
+    loader_threads: NonNegativeInt = 0
+    """They prepare batches ahead. With none, the training thread does it."""
+
+    @property
+    def is_pretrained(self) -> bool:
+        return bool(self.backbone or self.start_from)
+
+    def for_model(self, config: ModelConfig) -> Self:
+        """A full-size checkpoint takes the full size's defaults too."""
+        unset = {name: value for name, value in FULL_SIZE_DEFAULTS.items() if name not in self.model_fields_set}
+        return self.model_copy(update=unset) if config == PRESETS["xr2-5b"] else self
+
+    def compiles(self, processes: int) -> bool:
+        """The whole step is one graph, which has no place for FSDP's hooks or for recomputed blocks."""
+        return self.compile and processes == 1 and not self.activation_checkpointing
+
+    def samples_at_once(self, processes: int) -> int:
+        return min(self.batch_size // processes, self.micro_batch_size or self.batch_size)
+
+    @model_validator(mode="after")
+    def _adapts_what_was_learnt(self) -> Self:
+        if self.lora_rank and not self.is_pretrained:
+            raise ValueError("LoRA would freeze a random backbone. Give --backbone or --from")
+        return self
 
     @model_validator(mode="before")
     @classmethod

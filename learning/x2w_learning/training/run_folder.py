@@ -1,4 +1,4 @@
-"""A run's output: a checkpoint, and a `resume` folder within it that only training reads.
+"""A run's output: a checkpoint, with `logs` for TensorBoard and a `resume` folder that only training reads.
 
 Every file is replaced atomically, and one file holds all that changes from step to step. So a kill at any moment
 leaves a folder that resumes.
@@ -6,8 +6,9 @@ leaves a folder that resumes.
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import safetensors.torch
@@ -15,8 +16,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
+from x2w_learning.training.processes import Processes
 from x2w_learning.training.recipe import EXECUTION_FIELDS, Recipe
-from x2w_policy_server.atomic_file import PARTIAL_SUFFIX, write_atomically
+from x2w_policy_server.atomic_file import PARTIAL_SUFFIX, replacing, write_atomically
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
@@ -34,10 +36,11 @@ class Run(BaseModel):
 
 
 class RunFolder:
-    def __init__(self, path: Path, recipe: Recipe) -> None:
+    def __init__(self, path: Path, recipe: Recipe, processes: Processes) -> None:
         """Refuses a folder that is neither empty nor a run of this recipe."""
-        self._path = path
-        self._recipe = recipe
+        self.path, self.logs, self.own_cache = path, path / "logs", path / RESUME_FOLDER / "cache"
+        self.cache = Path(recipe.cache).expanduser() if recipe.cache else self.own_cache
+        self._recipe, self._is_main = recipe, processes.is_main
         self._run_file = path / RESUME_FOLDER / "run.json"
         self._state_file = path / RESUME_FOLDER / "state.safetensors"
         self._earlier = self._read_run() if self._run_file.exists() else None
@@ -48,12 +51,12 @@ class RunFolder:
 
     def begin(self, dataset_digest: str) -> dict[str, Tensor]:
         """The learner's saved state, which is empty for a new run."""
-        if self._earlier is None:
+        if self._earlier is None and self._is_main:
             run = Run(recipe=self._recipe, dataset_digest=dataset_digest)
             write_atomically(self._run_file, run.model_dump_json(indent=1).encode() + b"\n")
-        elif self._earlier.dataset_digest != dataset_digest:
+        if self._earlier and self._earlier.dataset_digest != dataset_digest:
             raise InputError(
-                f"{self._path} holds a run on another dataset, or on this one before it changed.\n"
+                f"{self.path} holds a run on another dataset or from another checkpoint, or they have changed.\n"
                 f"{ADVICE}, or resume with the same data."
             )
         if not self._state_file.exists():
@@ -64,7 +67,9 @@ class RunFolder:
             raise InputError(f"{self._state_file} is damaged ({error}).\n{ADVICE}.") from error
 
     def save(self, state: dict[str, Tensor]) -> None:
-        write_atomically(self._state_file, safetensors.torch.save(state))
+        if self._is_main:
+            with replacing(self._state_file) as partial:
+                safetensors.torch.save_file(state, partial)
 
     def _read_run(self) -> Run:
         try:
@@ -74,10 +79,10 @@ class RunFolder:
 
     def _require_empty(self) -> None:
         left_by_a_kill = {self._run_file.parent, self._run_file.with_name(self._run_file.name + PARTIAL_SUFFIX)}
-        for entry in self._path.rglob("*"):
-            if entry not in left_by_a_kill:
-                found = entry.relative_to(self._path)
-                raise InputError(f"{self._path} holds {found}, and no training run to resume.\n{ADVICE}.")
+        for entry in self.path.rglob("*"):
+            if entry not in left_by_a_kill and not entry.is_relative_to(self.cache):
+                found = entry.relative_to(self.path)
+                raise InputError(f"{self.path} holds {found}, and no training run to resume.\n{ADVICE}.")
 
     def _require_recipe(self, earlier: Recipe) -> None:
         differences = [
@@ -87,13 +92,33 @@ class RunFolder:
         ]
         if differences:
             raise InputError(
-                f"{self._path} holds a run with {'; '.join(differences)}.\n{ADVICE}, or resume with the same recipe."
+                f"{self.path} holds a run with {'; '.join(differences)}.\n{ADVICE}, or resume with the same recipe."
             )
 
 
 @contextmanager
-def open_run(path: Path, recipe: Recipe) -> Iterator[RunFolder]:
-    """The folder, locked against a second trainer. The kernel releases the lock if this process dies."""
+def open_run(path: Path, recipe: Recipe, processes: Processes) -> Iterator[RunFolder]:
+    """The run's own cache is removed when it ends, and kept for resuming if it is cut short."""
+    with ExitStack() as stack:
+        if processes.is_main:
+            stack.enter_context(_locked(path))
+        processes.wait()
+        run = RunFolder(path, recipe, processes)
+        had_cache = run.own_cache.exists()
+        try:
+            yield run
+        except InputError:
+            if processes.is_main and not had_cache:
+                shutil.rmtree(run.own_cache, ignore_errors=True)
+            raise
+        processes.wait()
+        if processes.is_main:
+            shutil.rmtree(run.own_cache, ignore_errors=True)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Against a second trainer. The kernel releases the lock if this process dies."""
     try:
         path.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_RDONLY)
@@ -104,6 +129,6 @@ def open_run(path: Path, recipe: Recipe) -> Iterator[RunFolder]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise InputError(f"another process is training into {path}. Wait for it, or choose another.") from error
-        yield RunFolder(path, recipe)
+        yield
     finally:
         os.close(descriptor)

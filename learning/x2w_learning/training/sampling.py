@@ -25,7 +25,9 @@ def label_weights(counts: NDArray[np.int64], recipe: Recipe) -> Array:
 
 def _sirius_shares(frames: Array) -> Array:
     shares = np.zeros(len(Label))
-    shares[Label.DEMONSTRATION] = min(frames[Label.DEMONSTRATION] / frames.sum(), SIRIUS_MAX_DEMONSTRATION_SHARE)
+    shares[Label.DEMONSTRATION] = min(
+        frames[Label.DEMONSTRATION] / (frames.sum() or 1.0), SIRIUS_MAX_DEMONSTRATION_SHARE
+    )
     shares[Label.INTERVENTION] = SIRIUS_INTERVENTION_SHARE * (frames[Label.INTERVENTION] > 0)
     shares[Label.AUTONOMOUS] = (1 - shares.sum()) * (frames[Label.AUTONOMOUS] > 0)
     return shares / (shares.sum() or 1.0)

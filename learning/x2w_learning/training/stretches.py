@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from x2w_episodes.episode import Episode
 from x2w_episodes.frame import CONTROL, GAP, INTERVENTION, LABEL, Control, Label, mark_pre_interventions
 from x2w_learning.training.recipe import Sampler
+from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ, RELEASE_DELAY_S
 
 RELEASE_ROWS = round(RELEASE_DELAY_S * COMMAND_HZ)
@@ -28,6 +29,8 @@ class Stretch(NamedTuple):
 def row_labels(episode: Episode) -> NDArray[np.int64]:
     """Each row's `Label`. A dataset that says nothing of who acted holds demonstrations."""
     if (stored := episode.column(LABEL)) is not None:
+        if not np.isin(stored, list(Label)).all():
+            raise InputError(f"Episode {episode.index} is malformed: its {LABEL} must be 0, 1, 2 or 3.")
         return stored[:, 0].astype(np.int64)
     labels = np.full(len(episode), Label.DEMONSTRATION, np.int64)
     control, intervention = _control(episode), episode.column(INTERVENTION)

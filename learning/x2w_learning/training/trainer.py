@@ -1,97 +1,102 @@
-"""From a dataset to a checkpoint."""
+"""From datasets to a checkpoint."""
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
+from torch.utils.tensorboard import SummaryWriter
 
 from x2w_hw.profile import Profile
-from x2w_learning.training.batches import draw_batch
-from x2w_learning.training.continuation import widen
-from x2w_learning.training.dataset_contract import dataset_contract
-from x2w_learning.training.dataset_robot import robot_schema
+from x2w_learning.training.footprint import require_fit
 from x2w_learning.training.learner import Learner
-from x2w_learning.training.measurement import measure_statistics
-from x2w_learning.training.objective import Objective
-from x2w_learning.training.progress import TrainProgress
+from x2w_learning.training.loader import Loader
+from x2w_learning.training.measurement import measure
+from x2w_learning.training.origin import Origin
+from x2w_learning.training.processes import Processes, joined
+from x2w_learning.training.progress import Reporter, TrainProgress
 from x2w_learning.training.recipe import Recipe
-from x2w_learning.training.run_folder import open_run
-from x2w_learning.training.sources import open_sources, require_same_robot
-from x2w_learning.training.training_set import TrainingSet
-from x2w_policy_server.backbone import Backbone
-from x2w_policy_server.checkpoint import fingerprint, load_checkpoint, save_checkpoint
-from x2w_policy_server.checkpoint_folder import resolve_checkpoint
+from x2w_learning.training.run_folder import RunFolder, open_run
+from x2w_learning.training.sources import open_sources
+from x2w_policy_server.checkpoint import save_checkpoint
 from x2w_policy_server.compiling import require_compiler
-from x2w_policy_server.memory import require_room
 from x2w_policy_server.model import XR2
-from x2w_policy_server.pretrained import Pretrained
-from x2w_policy_server.tokenizer import Tokenizer
-from x2w_policy_server.weights import without_weights
-
-TRAINING_BYTES = 16
-"""For each parameter: the weight, its gradient and the optimiser's state."""
+from x2w_policy_server.normalisation import Normaliser
 
 
 def train(
     datasets: Path | str | Sequence[Path | str],
     out: Path,
     recipe: Recipe,
-    progress: Callable[[TrainProgress], None],
+    progress: Reporter,
     robot: Profile | None = None,
 ) -> int:
     """Keep `out` a loadable checkpoint, and return the number of steps. The same call resumes a run."""
     sources = open_sources(datasets)
-    start = load_checkpoint(resolve_checkpoint(recipe.start_from)) if recipe.start_from else None
-    contract = start.contract if start else dataset_contract(robot_schema(sources[0].dataset, robot), recipe)
-    origin = recipe.start_from or str(sources[0].dataset.path)
-    for dataset, _ in sources:
-        require_same_robot(robot_schema(dataset, robot), contract, dataset.path, origin)
-    if robot:
-        robot.require_fit(contract, f"a policy from {origin}")
-    config = start.config if start else recipe.model
-    if recipe.compile:
-        require_compiler()
-    with without_weights():
-        needed = TRAINING_BYTES * sum(weight.numel() for weight in Backbone(config, contract.cameras).parameters())
-    require_room(needed, torch.device("cpu"), "training this model")
-    torch.set_num_threads(recipe.threads)
+    origin = Origin(recipe, sources, robot)
+    recipe = recipe.for_model(origin.config)
+    with joined(recipe) as processes:
+        report = progress if processes.is_main else lambda _: None
+        if recipe.compiles(processes.count):
+            require_compiler()
+        footprint = require_fit(origin.config, origin.contract, recipe, processes)
+        note = f"{processes.count} × {processes.device.type}, with an estimated {footprint}"
+        report(TrainProgress("planning", 1, 1, note=note))
 
-    with open_run(out, recipe) as run:
-        pretrained = Pretrained(recipe.backbone, recipe.model) if recipe.backbone and not start else None
-        pieces = pretrained.tokenizer_json if pretrained else ""
-        tokenizer = start.tokenizer if start else Tokenizer(config.text.vocabulary, pieces)
-        data = TrainingSet(sources, contract, tokenizer, recipe, progress)
-        if recipe.epochs:
-            steps = math.ceil(recipe.epochs * data.epoch_samples / recipe.batch_size)
-            recipe = recipe.model_copy(update={"steps": steps})
-        digest = data.digest() + (fingerprint(start) if start else "")
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(recipe.seed)
-            statistics = measure_statistics(data, recipe.state_noise)
-            model = XR2(config, contract, start.statistics if start else statistics, tokenizer.source)
-            objective = Objective(model, data, recipe.roughness_weight)
-            if start:
-                model.load_state_dict(start.state_dict())
-                widen(model, statistics)
-                torch.nn.init.zeros_(objective.auxiliary_head.predict.weight)  # a random head would unsettle vision
-            elif pretrained:
-                pretrained.load_into(model.backbone)
-            learner = Learner(objective, recipe)
-        learner.restore(run.begin(digest))
+        with open_run(out, recipe, processes) as run:
+            loader = Loader(sources, origin.contract, origin.tokenizer, recipe, run.cache, processes, report)
+            state = run.begin(loader.training.digest() + origin.digest)
+            if recipe.epochs:
+                steps = math.ceil(recipe.epochs * loader.training.epoch_samples / recipe.batch_size)
+                recipe = recipe.model_copy(update={"steps": steps})
+            objective = origin.objective(measure(loader.training, recipe.state_noise))
+            learner = Learner(objective, recipe, processes)
+            learner.restore(state)
+            if learner.steps_done < recipe.steps:
+                loader.cache_images()
+            report(TrainProgress("training", learner.steps_done, recipe.steps))
+            _take_steps(learner, objective.model, loader, recipe, run, processes, report)
+    return recipe.steps
 
-        def save() -> None:
-            run.save(learner.state())
-            save_checkpoint(model, out)
 
-        progress(TrainProgress("training", learner.steps_done, recipe.steps))
+def _take_steps(
+    learner: Learner,
+    model: XR2,
+    loader: Loader,
+    recipe: Recipe,
+    run: RunFolder,
+    processes: Processes,
+    report: Reporter,
+) -> None:
+    normaliser = Normaliser(model.statistics, model.contract)  # the model's own may be on a GPU
+    steps, validation_loss, log = range(learner.steps_done, recipe.steps), None, None
+
+    def save() -> None:
+        if log:
+            log.flush()
+        run.save(learner.state())
+        if weights := learner.exported():
+            save_checkpoint(model, run.path, weights)
+
+    with ExitStack() as stack:
+        if steps and processes.is_main:  # TensorBoard drops what a killed run logged after its last save
+            log = stack.enter_context(SummaryWriter(str(run.logs), purge_step=steps.start + 1))
         saved_at = time.monotonic()
-        while learner.steps_done < recipe.steps:
-            losses = learner.step(draw_batch(data, model.normaliser, recipe, learner.steps_done))
-            if time.monotonic() - saved_at >= recipe.save_every_s:
+        for parts in loader.batches(loader.training, normaliser, steps):
+            step = learner.step(parts)
+            done, figures = learner.steps_done, {f"train/{name}": value for name, value in step._asdict().items()}
+            if len(loader.validation) and (done % recipe.validate_every == 0 or done == recipe.steps):
+                held_out = loader.batches(loader.validation, normaliser, range(recipe.validation_batches))
+                figures["validation/flow_loss"] = validation_loss = learner.flow_loss(held_out)
+            if log:
+                for name, value in figures.items():
+                    log.add_scalar(name, value, done)
+            # Saving takes every process, and their clocks differ.
+            is_due = processes.sum(torch.tensor(float(time.monotonic() - saved_at >= recipe.save_every_s)))
+            if is_due and done < recipe.steps:
                 save()
                 saved_at = time.monotonic()
-            progress(TrainProgress("training", learner.steps_done, recipe.steps, *losses))
+            report(TrainProgress("training", done, recipe.steps, step.flow_loss, step.auxiliary_loss, validation_loss))
         save()
-    return recipe.steps

@@ -1,26 +1,23 @@
-"""A dataset in memory, with its images as the wire would carry them."""
+"""The frames on one side of the validation split, read from disk as they are asked for."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from itertools import compress
+import math
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from x2w_episodes.frame import Label
-from x2w_learning.training.progress import TrainProgress
+from x2w_learning.training.catalogue import Catalogue
+from x2w_learning.training.episode_cache import EpisodeCache
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.sampling import label_weights
-from x2w_learning.training.sources import Source
-from x2w_learning.training.stretches import row_labels, stretches
 from x2w_policy_server.normalisation import Anchors
 from x2w_policy_server.tokenizer import MAX_INSTRUCTION_TOKENS, Tokenizer
 from x2w_proto.contract import Contract
-from x2w_proto.errors import InputError
-from x2w_proto.images import decode_image, prepare_image
+from x2w_proto.images import decode_image
 
-FRAMES_AT_ONCE = 2048
 PROMPT_TOKEN_STEP = 16
 
 
@@ -29,109 +26,85 @@ class TrainingSet:
 
     def __init__(
         self,
-        sources: Sequence[Source],
+        catalogue: Catalogue,
+        cache: EpisodeCache,
         contract: Contract,
         tokenizer: Tokenizer,
         recipe: Recipe,
-        progress: Callable[[TrainProgress], None],
+        held_out: bool = False,
     ) -> None:
-        self.contract = contract
-        self._jpegs: dict[str, list[bytes]] = {camera.name: [] for camera in contract.cameras}
-        states, actions, labels, counts = [], [], [], []
-        prompts: list[str] = []
-        spans: list[tuple[int, int, bool]] = []
-        numbered = [(source.dataset, number) for source in sources for number in range(source.episodes)]
-        progress(TrainProgress("loading", 0, len(numbered)))
-        for done, (dataset, number) in enumerate(numbered, 1):
-            episode = dataset.episode(number)
-            is_start, own_labels = np.zeros(len(episode), bool), row_labels(episode)
-            lead_in_rows = min(recipe.lead_in_rows, contract.max_delay)
-            for first, first_target, end, ends_work in stretches(episode, own_labels, recipe.sampler, lead_in_rows):
-                is_start[first:end] = True
-                own_labels[first:first_target] = own_labels[first_target]
-                shift = len(spans) - first
-                spans.extend([(shift + first_target, shift + end - 1, ends_work)] * (end - first))
-            states.append(episode.state[is_start])
-            actions.append(episode.action[is_start])
-            if not (np.isfinite(states[-1]).all() and np.isfinite(actions[-1]).all()):
-                raise InputError(
-                    f"episode {number} of {dataset.path} holds a value that is not finite. "
-                    f"Remove it with `x2w data edit --drop {number}`."
-                )
-            if dataset.info.is_corpus and not episode.action.any():
-                raise InputError(
-                    f"Every action in {dataset.path} is 0, as in the corpus's validation sets. Use a training set."
-                )
-            labels.append(own_labels[is_start])
-            counts.append(np.bincount(labels[-1], minlength=len(Label)))
-            prompts.extend(compress(episode.prompts, is_start))
-            for camera in contract.cameras if is_start.any() else ():
-                frames = compress(episode.frames(camera.name), is_start)
-                self._jpegs[camera.name].extend(prepare_image(frame, camera, contract.jpeg_quality) for frame in frames)
-            progress(TrainProgress("loading", done, len(numbered)))
-        if not prompts:
-            raise InputError(
-                "the data has nothing to learn from: every row is a hold, a gap, under a marker instruction or, with "
-                "the sampler hg-dagger, the policy's own. See `x2w data check`."
-            )
-
-        self.states = torch.from_numpy(np.concatenate(states, dtype=np.float32))
-        self.actions = torch.from_numpy(np.concatenate(actions, dtype=np.float32))
-        self._first_targets, self._last_rows, self._ends_work = torch.tensor(spans).unbind(1)
-        self._weight_sums = torch.from_numpy(label_weights(np.array(counts), recipe)[np.concatenate(labels)].cumsum())
-        self.epoch_samples = float(self._weight_sums[-1])
-        rows = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
-        # Both sides of the table are rounded up, so that runs on similar data share one compiled graph.
-        length = min(
-            -(-tokenizer(list(rows)).shape[1] // PROMPT_TOKEN_STEP) * PROMPT_TOKEN_STEP, MAX_INSTRUCTION_TOKENS
-        )
-        self._instructions = tokenizer([*rows, *[""] * (2 ** (len(rows) - 1).bit_length() - len(rows))], length)
-        self._instruction_index = torch.tensor([rows[prompt] for prompt in prompts])
-        self._is_relative = Anchors(contract).is_relative
-
-    def draw(self, count: int, generator: torch.Generator) -> Tensor:
-        places = self.epoch_samples * torch.rand(count, generator=generator, dtype=torch.float64)
-        return torch.searchsorted(self._weight_sums, places, right=True)
+        self.contract, self._cache, self._entries = contract, cache, catalogue.entries
+        self._segments = segments = catalogue.segments[catalogue.is_held_out[catalogue.segments["entry"]] == held_out]
+        counts = np.zeros((len(self._entries), len(Label)), np.int64)
+        np.add.at(counts, (segments["entry"], segments["label"]), segments["count"])
+        self._weights = label_weights(counts, recipe)[segments["label"]]
+        self._frames_before = np.append(0, segments["count"].cumsum())
+        self._weight_before = np.append(0, (self._weights * segments["count"]).cumsum())
+        self.epoch_samples = float(self._weight_before[-1])
+        self._instructions = _instruction_table(catalogue.prompts, tokenizer)
+        self._is_relative = Anchors(contract).is_relative.numpy()
 
     def __len__(self) -> int:
-        return len(self.states)
+        return int(self._frames_before[-1])
 
-    def all_frames(self) -> tuple[Tensor, ...]:
-        """In pieces, because all the chunks at once would take fifty times the actions' memory."""
-        return torch.arange(len(self)).split(FRAMES_AT_ONCE)
+    def draw(self, count: int, generator: torch.Generator) -> Tensor:
+        """By the sampler's weights, with replacement."""
+        lots = self.epoch_samples * torch.rand(count, generator=generator, dtype=torch.float64).numpy()
+        chosen = self._weight_before.searchsorted(lots, side="right") - 1
+        within = ((lots - self._weight_before[chosen]) / self._weights[chosen]).astype(np.int64)
+        return torch.from_numpy(self._frames_before[chosen] + within.clip(max=self._segments["count"][chosen] - 1))
 
     def images(self, frames: Tensor) -> tuple[Tensor, ...]:
-        numbers: Sequence[int] = frames.tolist()
-        return tuple(
-            torch.from_numpy(np.stack([decode_image(self._jpegs[camera.name][number], camera) for number in numbers]))
-            for camera in self.contract.cameras
-        )
+        cameras, (segments, places) = self.contract.cameras, self._locate(frames)
+        batches = [np.empty((len(frames), camera.height, camera.width, 3), np.uint8) for camera in cameras]
+        for sample, (entry, place) in enumerate(zip(segments["entry"].tolist(), places.tolist(), strict=True)):
+            jpegs = self._cache.jpegs(self._entries[entry], place)
+            for batch, jpeg, camera in zip(batches, jpegs, cameras, strict=True):
+                batch[sample] = decode_image(jpeg, camera)
+        return tuple(map(torch.from_numpy, batches))
 
     def instructions(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """An observation's instructions and index. Their shapes are the same for every batch, so one graph serves."""
-        index = self._instruction_index[frames]
+        index = torch.tensor(self._locate(frames)[0]["prompt"].tolist())
         if len(self._instructions) <= len(frames):
             return self._instructions, index
         return self._instructions[index], torch.arange(len(frames))
 
-    def chunks(self, frames: Tensor) -> Tensor:
-        """The actions from each frame on. The stretch's last is repeated, with the wheels still if the work ended."""
-        wanted, last = frames[:, None] + torch.arange(self.contract.horizon), self._last_rows[frames, None]
-        is_kept = ((wanted <= last) | (self._ends_work[frames, None] == 0))[..., None] | self._is_relative
-        return torch.where(is_kept, self.actions[torch.minimum(wanted, last)], 0.0)
+    def states_and_chunks(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Past its stretch, a chunk repeats the last action, with the wheels still if the work ended there."""
+        horizon, width = self.contract.horizon, len(self.contract.state_names)
+        segments, places = self._locate(frames)
+        states = np.empty((len(frames), width), np.float32)
+        chunks = np.empty((len(frames), horizon, len(self._is_relative)), np.float32)
+        wanted = zip(segments[["entry", "end", "ends_work"]].tolist(), places.tolist(), strict=True)
+        for sample, ((entry, end, ends_work), place) in enumerate(wanted):
+            rows = self._cache.rows(self._entries[entry], place, min(horizon, end - place))
+            states[sample], chunks[sample, : len(rows)] = rows[0, :width], rows[:, width:]
+            if len(rows) < horizon:
+                chunks[sample, len(rows) :] = rows[-1, width:] * (self._is_relative if ends_work else 1)
+        return torch.from_numpy(states), torch.from_numpy(chunks)
 
     def is_target(self, frames: Tensor) -> Tensor:
         """Frames × horizon: false on a lead-in, and past a stretch unless the work ended there."""
-        wanted = frames[:, None] + torch.arange(self.contract.horizon)
-        is_known = (wanted <= self._last_rows[frames, None]) | (self._ends_work[frames, None] == 1)
-        return is_known & (wanted >= self._first_targets[frames, None])
+        segments, places = self._locate(frames)
+        wanted, bounds = places[:, None] + np.arange(self.contract.horizon), segments[:, None]
+        is_known = (wanted < bounds["end"]) | (bounds["ends_work"] == 1)
+        return torch.from_numpy(is_known & (wanted >= bounds["first_target"]))
 
     def digest(self) -> str:
-        """Changes with anything that training would see, and not with where the dataset lies."""
-        digest = hashlib.sha256(self.contract.digest.encode())
-        for values in (self.states, self.actions, self._last_rows, self._instructions, self._instruction_index):
-            digest.update(values.numpy().tobytes())
-        for jpegs in self._jpegs.values():
-            for jpeg in jpegs:
-                digest.update(jpeg)
-        return digest.hexdigest()
+        """Changes with anything that training would see, and not with where the datasets lie."""
+        keys = "".join(entry.key for entry in self._entries).encode()
+        return hashlib.sha256(keys + self._segments.tobytes() + self._instructions.numpy().tobytes()).hexdigest()
+
+    def _locate(self, frames: Tensor) -> tuple[NDArray[np.void], NDArray[np.int64]]:
+        """Each frame's segment, and its place in its entry."""
+        numbers = self._frames_before.searchsorted(frames.numpy(), side="right") - 1
+        segments = self._segments[numbers]
+        return segments, segments["first"] + frames.numpy() - self._frames_before[numbers]
+
+
+def _instruction_table(prompts: list[str], tokenizer: Tokenizer) -> Tensor:
+    """Both sides are rounded up, so that runs on similar data share one compiled graph."""
+    length = PROMPT_TOKEN_STEP * math.ceil(tokenizer(prompts).shape[1] / PROMPT_TOKEN_STEP)
+    spare_rows = 2 ** (len(prompts) - 1).bit_length() - len(prompts)
+    return tokenizer(prompts + [""] * spare_rows, min(length, MAX_INSTRUCTION_TOKENS))

@@ -1,12 +1,19 @@
 """A task that only pixels can solve: two joints move to where a square is. A third never moves."""
 
 import numpy as np
+import torch
 
-from x2w_episodes.frame import Frame
+from x2w_episodes.frame import Control, Frame
 from x2w_episodes.schema import Schema
 from x2w_episodes.writer import DatasetWriter
+from x2w_learning.training.dataset_contract import dataset_contract
+from x2w_learning.training.loader import Loader
+from x2w_learning.training.processes import Processes
 from x2w_learning.training.recipe import Recipe
-from x2w_policy_server.config import ExpertConfig, ModelConfig, TextConfig, VisionConfig
+from x2w_learning.training.sources import open_sources
+from x2w_learning.training.trainer import train
+from x2w_policy_server.config import BYTES, ExpertConfig, ModelConfig, TextConfig, VisionConfig
+from x2w_policy_server.tokenizer import Tokenizer
 from x2w_proto.contract import CameraSpec
 from x2w_proto.layout import Layout
 
@@ -28,8 +35,54 @@ MODEL = ModelConfig(
 )
 
 
+CPU = Processes(torch.device("cpu"))
+CONTROLS = {"H": Control.HOLD, "O": Control.OPERATOR, "s": Control.SCRIPT}
+
+
 def recipe(**changes):
-    return Recipe(**{"model": MODEL, "steps": 12, "batch_size": 8, "compile": False, "bfloat16": False} | changes)
+    fields = {"model": MODEL, "steps": 12, "batch_size": 8, "compile": False, "bfloat16": False, "device": "cpu"}
+    return Recipe(**fields | changes)
+
+
+def run(datasets, out, **changes):
+    """The reports of the training stage."""
+    reports = []
+    train(datasets, out, recipe(**changes), reports.append)
+    return [report for report in reports if report.stage == "training"]
+
+
+def load(datasets, cache, horizon=50, **changes):
+    sources, chosen = open_sources(datasets), recipe(**changes)
+    contract = dataset_contract(sources[0].dataset.schema, chosen)
+    contract = contract.model_copy(update={"horizon": horizon, "max_delay": min(horizon - 1, contract.max_delay)})
+    return Loader(sources, contract, Tokenizer(BYTES), chosen, cache, CPU, lambda _: None)
+
+
+def every_frame(data):
+    return torch.arange(len(data))
+
+
+def record(path, *episodes, success=True, policys=None):
+    """A row for each mark: . is the policy's, G a gap, and the others are in CONTROLS.
+
+    The first action value is the row's number, or `policys` in the policy's rows. The second is the episode's.
+    """
+    with DatasetWriter(path, SCHEMA) as writer:
+        for number, marks in enumerate(episodes):
+            frames = (
+                Frame(
+                    STATE,
+                    np.array([policys if policys and mark == "." else row, number, 0, 1]),
+                    {"head": picture((np.sin(row), np.cos(number)))},
+                    "reach",
+                    control=CONTROLS.get(mark, Control.POLICY),
+                    gap=mark == "G",
+                    in_rollout="." in marks,
+                )
+                for row, mark in enumerate(marks)
+            )
+            writer.save_episode(frames, success=success)
+    return path
 
 
 def picture(goal):

@@ -2,17 +2,15 @@ import numpy as np
 import pytest
 import torch
 
-from learning.training.squares import LAYOUT, SCHEMA, STATE, STILL_AT, recipe
+from learning.training.squares import LAYOUT, SCHEMA, STATE, STILL_AT, every_frame, load, recipe
 from x2w_episodes.reader import Dataset
 from x2w_learning.training.batches import draw_batch, draw_flags, draw_flaws, draw_lighting
 from x2w_learning.training.dataset_contract import dataset_contract, fit_camera
-from x2w_learning.training.measurement import measure_statistics
+from x2w_learning.training.measurement import measure
 from x2w_learning.training.recipe import Recipe
-from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.action_expert import OPEN_ROW, PREFIX_ROW
 from x2w_policy_server.config import BYTES
 from x2w_policy_server.model import XR2
-from x2w_policy_server.tokenizer import Tokenizer
 from x2w_policy_server.xr2_policy import XR2Policy
 from x2w_proto import wire
 from x2w_proto.contract import CameraSpec
@@ -23,13 +21,15 @@ CONTRACT = dataset_contract(SCHEMA, recipe())
 
 
 @pytest.fixture(scope="module")
-def data(squares):
-    return TrainingSet(Dataset(squares), CONTRACT, Tokenizer(BYTES), lambda _: None)
+def data(squares, tmp_path_factory):
+    loader = load(squares, tmp_path_factory.mktemp("cache"))
+    loader.cache_images()
+    return loader.training
 
 
 @pytest.fixture(scope="module")
 def model(data):
-    return XR2(recipe().model, CONTRACT, measure_statistics(data, state_noise=0.0))
+    return XR2(recipe().model, CONTRACT, measure(data, state_noise=0.0).statistics)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_served_pixels_equal_the_training_pixels(squares, data, model):
 
 def test_chunk_past_an_episodes_end_holds_the_joints_and_stops_the_wheel(squares, data):
     actions = Dataset(squares).episode(1).action
-    chunk = data.chunks(torch.tensor([5]))[0].numpy()
+    chunk = data.states_and_chunks(torch.tensor([5]))[1][0].numpy()
     assert np.array_equal(chunk[:3], actions[1:])
     assert np.array_equal(chunk[3:], np.tile(LAYOUT.standing_still(actions[-1]), (47, 1)))
 
@@ -81,19 +81,23 @@ def test_chunk_past_an_episodes_end_holds_the_joints_and_stops_the_wheel(squares
 def test_each_sample_gets_its_own_prompt(data, frames, prompts):
     instructions, index = data.instructions(torch.tensor(frames))
     assert [bytes(row[row < BYTES.padding].tolist()).decode() for row in instructions[index]] == prompts
-    assert len(instructions) == min(len(frames), 3)
+    assert instructions.shape == (min(len(frames), 4), 16)
 
 
 def test_normalised_chunks_have_unit_scale_and_constant_values_become_zero(data, model):
-    normalised = model.normaliser.normalise_actions(data.chunks(torch.arange(len(data))), data.states)
+    states, chunks = data.states_and_chunks(every_frame(data))
+    normalised = model.normaliser.normalise_actions(chunks, states)
     torch.testing.assert_close(normalised.mean(dim=0), torch.zeros(50, 4), atol=1e-4, rtol=0)
     torch.testing.assert_close(normalised[..., :2].std(dim=0, correction=0), torch.ones(50, 2))
     assert not normalised[..., 2].any()
-    assert model.normaliser.normalise_state(data.states + 1e-3).abs().max() == pytest.approx(0.1, abs=0.001)
+    assert model.normaliser.normalise_state(states + 1e-3).abs().max() == pytest.approx(0.1, abs=0.001)
 
 
 def test_prefixes_cover_every_delay_and_are_often_absent_or_hidden():
-    flags = draw_flags(recipe(batch_size=5000, no_prefix_share=0.3), CONTRACT, torch.Generator().manual_seed(0))
+    is_target = torch.ones(5000, 50, dtype=torch.bool)
+    flags = draw_flags(
+        recipe(batch_size=5000, no_prefix_share=0.3), CONTRACT, is_target, torch.Generator().manual_seed(0)
+    )
     delays, shown = (flags != OPEN_ROW).sum(dim=-1), (flags == PREFIX_ROW).sum(dim=-1)
     assert delays.unique().tolist() == list(range(19))
     assert (delays == 0).float().mean() == pytest.approx(0.3, abs=0.02)
@@ -114,7 +118,7 @@ def test_state_is_noisy_and_loses_its_rates_but_the_absolute_target_is_exact(dat
 
 def test_jitter_stays_in_the_prefix_and_drift_is_taken_back_smoothly():
     generator = torch.Generator().manual_seed(0)
-    flags = draw_flags(recipe(batch_size=2000), CONTRACT, generator)
+    flags = draw_flags(recipe(batch_size=2000), CONTRACT, torch.ones(2000, 50, dtype=torch.bool), generator)
     delays = (flags != OPEN_ROW).sum(dim=-1)
     jitter = draw_flaws(recipe(prefix_jitter=0.1, prefix_drift=0), flags, 4, generator)
     assert jitter[flags != OPEN_ROW].std() == pytest.approx(0.1, rel=0.1)

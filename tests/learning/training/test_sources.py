@@ -1,24 +1,14 @@
 """What training takes from a recording and from the corpus, and which robot its checkpoint is for."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-import torch
 
 from episodes.foreign import write_corpus
 from episodes.samples import edit_column, edit_info
-from learning.training.squares import SCHEMA, STATE, picture, recipe
-from x2w_episodes.frame import Control, Frame
-from x2w_episodes.reader import Dataset
-from x2w_episodes.writer import DatasetWriter
+from learning.training.squares import every_frame, load, recipe, record
 from x2w_hw.profile import load_profile
-from x2w_learning.training.dataset_contract import dataset_contract
-from x2w_learning.training.stretches import Stretch, stretches
 from x2w_learning.training.trainer import train
-from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.checkpoint_folder import read_contract
-from x2w_policy_server.tokenizer import Tokenizer
 from x2w_proto.errors import InputError
 
 
@@ -32,51 +22,25 @@ def own_robot(edited_profile):
     return load_profile(edited_profile('name = "x2w-stand-in"', 'name = "mine"'))
 
 
-def record(path, marks):
-    """A row for each mark: H is held, and G a gap. The first action value is the row's number."""
-    with DatasetWriter(path, SCHEMA) as writer:
-        frames = (
-            Frame(
-                STATE,
-                np.array([row, 0, 0, 1]),
-                {"head": picture((0, 0))},
-                "reach",
-                control=Control.HOLD if mark == "H" else Control.POLICY,
-                gap=mark == "G",
-            )
-            for row, mark in enumerate(marks)
-        )
-        writer.save_episode(frames, success=True)
-    return Dataset(path)
+def test_datasets_are_joined_and_each_may_be_cut_to_its_first_episodes(tmp_path):
+    first, second = record(tmp_path / "a", "ss", "s", "sss"), record(tmp_path / "b@1", "s", "sss")
+    data = load([f"{first}@2", second], tmp_path / "cache").training
+    assert data.states_and_chunks(every_frame(data))[1][:, 0, 1].tolist() == [0, 0, 1, 0, 1, 1, 1]
+    with pytest.raises(InputError, match=r"asks for 4 episodes, but .* has 3"):
+        load(f"{first}@4", tmp_path / "cache")
 
 
-def load(dataset, horizon):
-    contract = dataset_contract(dataset.schema, recipe()).model_copy(update={"horizon": horizon})
-    return TrainingSet(dataset, contract, Tokenizer(recipe().model.text.vocabulary), lambda _: None)
+def test_datasets_of_different_robots_are_refused(squares, tmp_path):
+    edit_info(record(tmp_path / "other", "s"), robot_type="other")
+    with pytest.raises(InputError, match=r"has the robot 'other', but .* has 'toy'"):
+        train([squares, tmp_path / "other"], tmp_path / "out", recipe(), lambda _: None)
 
 
-def test_no_chunk_holds_or_crosses_a_held_row_or_a_gap(tmp_path):
-    data = load(record(tmp_path, "....HH..G...G..H"), horizon=3)
-    chunks = data.chunks(torch.arange(len(data)))
-    assert chunks[..., 0].tolist() == [[0, 1, 2], [1, 2, 3], [9, 10, 11], [13, 14, 14], [14, 14, 14]]
-    assert len(data.images(torch.arange(len(data)))[0]) == 5
-
-
-@pytest.mark.parametrize("ending", [{"interrupted": True}, {"success": None}])
-def test_an_interruption_or_a_time_limit_is_not_learnt_as_a_stop(tmp_path, ending):
-    episode = replace(record(tmp_path, ".....").episode(0), **ending)
-    assert stretches(episode, 3) == [Stretch(slice(0, 5), 3)]
-
-
-def test_dataset_of_only_held_rows_is_refused(tmp_path):
-    with pytest.raises(InputError, match="nothing to learn from"):
-        load(record(tmp_path, "HHH"), horizon=3)
-
-
-def test_frames_under_markers_are_left_out(corpus):
-    data = load(Dataset(corpus), horizon=50)
-    assert data.states[:, 0].tolist() == [*range(4, 9), *range(62, 76)]
-    assert set(data.actions[:, 0].tolist()) == {*range(4, 58), *range(62, 76)}
+def test_frames_under_markers_are_left_out(corpus, tmp_path):
+    data = load(corpus, tmp_path).training
+    states, chunks = data.states_and_chunks(every_frame(data))
+    assert states[:, 0].tolist() == [*range(4, 58), *range(62, 76)]
+    assert chunks[:54, :, 0].max() == 57
 
 
 def test_corpus_trains_a_checkpoint_for_the_given_robot_only(corpus, own_robot, profile, tmp_path):
@@ -108,4 +72,4 @@ def test_validation_set_with_zeroed_actions_is_refused(tmp_path):
     write_corpus(tmp_path, episodes=1)
     edit_column(tmp_path / "data/chunk-000/episode_000000.parquet", "action", np.zeros((80, 89)).tolist())
     with pytest.raises(InputError, match="Every action"):
-        load(Dataset(tmp_path), horizon=50)
+        load(tmp_path, tmp_path / "cache")

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from learning.training.squares import SCHEMA, STATE, STILL_AT, picture, recipe, write_squares
+from learning.training.squares import SCHEMA, STATE, STILL_AT, picture, recipe, run, write_squares
 from x2w_episodes.writer import DatasetWriter
 from x2w_learning.training.learner import learning_rate
 from x2w_learning.training.recipe import Recipe
@@ -32,18 +33,18 @@ train(Path(sys.argv[1]), Path(sys.argv[2]), recipe(save_every_s=0), lambda _: No
 """
 
 
-def run(dataset, out, **changes):
-    reports = []
-    train(dataset, out, recipe(**changes), reports.append)
-    return [report for report in reports if report.stage == "training"]
-
-
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """Without the logs, which hold the time."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "logs")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def weights(folder):
     return (folder / "model.safetensors").read_bytes()
+
+
+def logged(folder, name):
+    return {event.step: event.value for event in EventAccumulator(str(folder / "logs")).Reload().Scalars(name)}
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +76,12 @@ def test_run_killed_while_saving_resumes_to_the_same_weights(squares, finished, 
     killed = subprocess.run([sys.executable, "-c", KILLED_RUN, squares, tmp_path], cwd=Path(__file__).parents[2])
     assert killed.returncode == -signal.SIGKILL
     assert load_policy(str(tmp_path)).contract.robot == "toy"
+    (events,) = (tmp_path / "logs").iterdir()
+    events.rename(events.with_name("events.out.tfevents.0"))  # their names order them only to the second
 
     assert [report.done for report in run(squares, tmp_path)] == list(range(4, 13))
     assert weights(tmp_path) == weights(finished)
+    assert logged(tmp_path, "train/flow_loss") == logged(finished, "train/flow_loss")
 
 
 @pytest.mark.parametrize("files_written", range(4))
@@ -107,6 +111,22 @@ def test_compiled_mixed_precision_training_is_one_graph_with_the_same_losses(squ
     fast, plain = run(squares, tmp_path / "fast", compile=True, bfloat16=True), run(squares, tmp_path / "plain")
     assert len(graphs) == 1
     assert fast[-1].flow_loss == pytest.approx(plain[-1].flow_loss, rel=0.02)
+
+
+def test_validation_is_logged_and_changes_no_weight(squares, tmp_path):
+    reports = run(squares, tmp_path / "often", validation_share=0.01, validate_every=5, validation_batches=1)
+    run(squares, tmp_path / "once", validation_share=0.01, validation_batches=1)
+    losses = logged(tmp_path / "often", "validation/flow_loss")
+    assert list(losses) == [5, 10, 12]
+    assert losses[12] == pytest.approx(reports[-1].validation_loss)
+    assert logged(tmp_path / "often", "train/flow_loss")[7] == pytest.approx(reports[7].flow_loss)
+    assert weights(tmp_path / "often") == weights(tmp_path / "once")
+
+
+def test_epochs_count_the_eligible_frames(squares, tmp_path):
+    assert train(squares, tmp_path, recipe(epochs=2.5), lambda _: None) == 4  # 2.5 × 12 frames, in batches of 8
+    with pytest.raises(InputError, match="both steps and epochs"):
+        Recipe.from_options(steps=5, epochs=1)
 
 
 def test_seed_changes_the_weights(squares, finished, tmp_path):

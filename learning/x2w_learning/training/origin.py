@@ -1,0 +1,73 @@
+"""What a run starts from: random weights, a pretrained backbone, or a checkpoint."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+
+from x2w_hw.profile import Profile
+from x2w_learning.training.continuation import widen
+from x2w_learning.training.dataset_contract import dataset_contract
+from x2w_learning.training.dataset_robot import robot_schema
+from x2w_learning.training.lora import adapt
+from x2w_learning.training.measurement import Measurement
+from x2w_learning.training.objective import Objective
+from x2w_learning.training.recipe import Recipe
+from x2w_learning.training.sources import Source, require_same_robot
+from x2w_policy_server.action_expert import ActionExpert
+from x2w_policy_server.checkpoint import fingerprint, load_checkpoint
+from x2w_policy_server.checkpoint_folder import resolve_checkpoint
+from x2w_policy_server.model import XR2
+from x2w_policy_server.pretrained import Pretrained
+from x2w_policy_server.statistics import Statistics
+from x2w_policy_server.tokenizer import Tokenizer
+from x2w_policy_server.weights import without_weights
+
+
+class Origin:
+    def __init__(self, recipe: Recipe, sources: Sequence[Source], robot: Profile | None) -> None:
+        """Refuses datasets that don't fit one another, the checkpoint or the robot. No backbone is downloaded yet."""
+        self._recipe, first = recipe, sources[0].dataset
+        self._start = start = load_checkpoint(resolve_checkpoint(recipe.start_from)) if recipe.start_from else None
+        self.config = start.config if start else recipe.model
+        self.contract = start.contract if start else dataset_contract(robot_schema(first, robot), recipe)
+        self.digest = fingerprint(start) if start else ""
+        name = recipe.start_from or str(first.path)
+        for dataset, _ in sources:
+            require_same_robot(robot_schema(dataset, robot), self.contract, dataset.path, name)
+        if robot:
+            robot.require_fit(self.contract, f"a policy from {name}")
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        if self._start:
+            return self._start.tokenizer
+        return Tokenizer(self.config.text.vocabulary, self._pretrained.tokenizer_json if self._pretrained else "")
+
+    def objective(self, measured: Measurement) -> Objective:
+        """The same in every process. Weights that come from a file are still views of it."""
+        recipe = self._recipe
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(recipe.seed)
+            objective = Objective(self._model(measured.statistics), measured.absolute, recipe.roughness_weight)
+            if self._start:  # a random head would unsettle what vision has learnt
+                torch.nn.init.zeros_(objective.auxiliary_head.predict.weight)
+            if recipe.lora_rank:
+                adapt(objective.model.backbone, recipe.lora_rank)
+        return objective
+
+    @cached_property
+    def _pretrained(self) -> Pretrained | None:
+        return Pretrained(self._recipe.backbone, self.config) if self._recipe.backbone else None
+
+    def _model(self, statistics: Statistics) -> XR2:
+        if self._start:
+            widen(self._start, statistics)
+            return self._start.train()
+        if not self._pretrained:
+            return XR2(self.config, self.contract, statistics)
+        with without_weights():
+            model = XR2(self.config, self.contract, statistics, self.tokenizer.source)
+        self._pretrained.load_into(model.backbone)
+        model.expert = ActionExpert(self.config, self.contract, model.backbone.scene_length)
+        return model
