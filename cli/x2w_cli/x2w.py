@@ -9,6 +9,7 @@ from x2w_cli import (
     leader,
     mapping,
     operate,
+    predict,
     report,
     robot,
     simulator,
@@ -20,6 +21,7 @@ app = new_app("Operate the robot, collect demonstrations, train a policy and sco
 app.add_typer(collect.app)
 app.add_typer(train.app)
 app.add_typer(evaluate.app)
+app.add_typer(predict.app)
 app.add_typer(report.app)
 app.add_typer(operate.app)
 app.add_typer(simulator.app)

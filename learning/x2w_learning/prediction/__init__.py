@@ -1,0 +1,1 @@
+"""Scores a checkpoint open loop, against the actions of a recording."""
