@@ -15,6 +15,9 @@ GRIPPER_SHARE = 0.75 / 2
 """Of a gripper's range: I3L's is 0.75 on a range from −1 to 1."""
 BASE_SPEED = 0.003
 """Of the commanded twist, in m/s or rad/s."""
+LEAD_FRAMES = 3
+"""I3L's follower lags its targets. In simulated corrections our arms stay within 2 mrad of them, so a position
+is also compared with the target this much later."""
 
 
 class Activity:
@@ -37,6 +40,9 @@ class Activity:
 
     def active_parts(self, state: Array, action: Array) -> set[str]:
         """In the rows of one takeover, those with a coordinate that stays beyond its threshold for three frames."""
+        return self._beyond(state, action) | self._beyond(state[:-LEAD_FRAMES], action[LEAD_FRAMES:])
+
+    def _beyond(self, state: Array, action: Array) -> set[str]:
         if len(action) < CONSECUTIVE_FRAMES:
             return set()
         joints, wheels = self._layout.joint_columns, self._layout.wheel_columns

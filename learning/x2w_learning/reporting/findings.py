@@ -17,7 +17,7 @@ from x2w_proto.errors import InputError
 from x2w_runtime.dataset_fit import require_fit
 
 OnProgress = Callable[[str, int, int], None]
-PROMOTED, REJECTED = "promoted", "not promoted"
+REJECTED = "not promoted"
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def _scores(trials: Sequence[history.Trial]) -> Scores:
 
 def _outcome(number: int, past: history.Round) -> str:
     if past.promoted is not None:
-        return "base" if number == 0 else (PROMOTED if past.promoted else REJECTED)
+        return "base" if number == 0 else ("promoted" if past.promoted else REJECTED)
     if past.is_trained or past.validation:
         return "unfinished: validating"
     return "unfinished: training" if past.is_collected or number == 0 else "unfinished: collecting"

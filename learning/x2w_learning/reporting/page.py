@@ -5,11 +5,12 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 from x2w_learning.reporting import clips, plots
+from x2w_learning.reporting.activity import LEAD_FRAMES
 from x2w_learning.reporting.findings import Findings, OnProgress, Reader
 from x2w_learning.reporting.markup import MAX_NAME_LENGTH, Content, data_url, legible, table, tag
 from x2w_learning.reporting.progress_bins import BINS, SHORTEST_FRAMES, SMOOTHING_BINS
 from x2w_learning.reporting.success import Score
-from x2w_learning.reporting.survey import Survey
+from x2w_learning.reporting.survey import SubtaskFrames, Survey
 from x2w_proto.errors import InputError, X2WError
 
 STYLE_SHEET = Path(__file__).with_name("page.css")
@@ -120,14 +121,14 @@ def _places(subtasks: Sequence[str], surveys: Mapping[int, Survey]) -> Iterator[
     yield _picture(plots.progress_plot(surveys), "Takeovers by progress through the episode")
     if len(subtasks) > 1:
         rows = (
-            [legible(name, MAX_NAME_LENGTH)]
-            + [
-                _share(each.taken / each.frames) if (each := survey.subtasks.get(name)) else ""
-                for survey in surveys.values()
-            ]
+            [legible(name, MAX_NAME_LENGTH), *(_taken(survey.subtasks.get(name)) for survey in surveys.values())]
             for name in subtasks
         )
         yield table("Share of each sub-task's frames", ["Sub-task", *(f"Round {n}" for n in surveys)], rows)
+
+
+def _taken(subtask: SubtaskFrames | None) -> Content:
+    return _share(subtask.taken / subtask.frames) if subtask else ""
 
 
 def _body_parts(surveys: Mapping[int, Survey], robot: str) -> Iterator[Element]:
@@ -139,10 +140,11 @@ def _body_parts(surveys: Mapping[int, Survey], robot: str) -> Iterator[Element]:
         yield tag(
             "p",
             f'By I3L\'s activity rule, on the groups of the profile "{robot}". A part gets one vote from each takeover '
-            "in which it was active for three frames on end. A gripper counts with its arm.",
+            "in which it was active for three frames on end, against the present target or that of "
+            f"{LEAD_FRAMES} frames later. A gripper counts with its arm.",
         )
         rows = (
-            [part, *(_share(each[part] / each.total(), str(each[part])) if each else "" for each in votes.values())]
+            [part, *(_share(each[part] / max(each.total(), 1), str(each[part])) for each in votes.values())]
             for part in parts
         )
         yield table("Share of the votes, and their number", ["Part", *votes], rows)
@@ -155,7 +157,7 @@ def _share(share: float, detail: str = "") -> Content:
 
 def _failures(excerpts: Sequence[clips.Excerpt], on_progress: OnProgress) -> Iterator[Element]:
     if not excerpts:
-        yield tag("p", "There is no video of a failure or a takeover.")
+        yield tag("p", "No failure or takeover was recorded with video.")
         return
     yield tag(
         "p",

@@ -49,7 +49,8 @@ def success_plot(rounds: Sequence[RoundFindings]) -> bytes:
         colour, shift = KIND_COLOURS[place], (place - 0.5) * KIND_SPACING
         at, rates = np.array([(each.number + shift, score.rate) for each, score in scored]).T
         is_rejected = np.array([each.is_rejected for each, _ in scored])
-        axes.vlines(at, *np.array([score.interval for _, score in scored]).T, colour, linewidth=1.2)
+        lows, highs = np.array([score.interval for _, score in scored]).T
+        axes.vlines(at, lows, highs, color=colour, linewidth=1.2)
         axes.plot(at[~is_rejected], rates[~is_rejected], "o-", color=colour, label=kind, clip_on=False)
         axes.plot(at[is_rejected], rates[is_rejected], "o", color=colour, markerfacecolor="white", clip_on=False)
     if any(each.is_rejected for each in rounds):

@@ -90,5 +90,5 @@ class Survey:
                 self.failures.append(excerpt(episode, is_taken, len(episode) - FAILURE_S * fps, len(episode), caption))
         elif is_taken.any() and len(self.rescues) < MAX_CLIPS:
             row, margin = int(is_taken.argmax()), AROUND_TAKEOVER_S * fps
-            caption = f"{which}. The operator took over at {row / fps:.1f} s."
+            caption = f"{which}. Takeover at {row / fps:.1f} s."
             self.rescues.append(excerpt(episode, is_taken, row - margin, row + margin, caption))
