@@ -17,7 +17,7 @@ LINES: dict[str, dict[str, Any]] = {
 }
 
 
-@rc_context({"text.parse_math": False, "font.size": 9, "axes.formatter.limits": (-4, 4)})
+@rc_context({"text.parse_math": False, "font.size": 9, "axes.formatter.limits": (-7, 7)})
 def plot_errors(report: dict[str, Any], path: Path) -> None:
     joints = report["joints"]
     columns = min(len(joints), MAX_COLUMNS)
