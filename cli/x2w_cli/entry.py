@@ -12,6 +12,7 @@ from x2w_proto.lifetime import end_with_parent, exit_signals
 
 PARENT_VARIABLE = "X2W_PARENT_PID"
 INTERRUPTED = 130
+DEFAULT_CONSOLE = "127.0.0.1:0"
 EXTRAS = {
     "accelerate": "train",
     "cyclonedds": "ros2",
@@ -47,6 +48,7 @@ def run(app: typer.Typer) -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its failures are reported in our own words
     for number in exit_signals():
         signal.signal(number, signal.default_int_handler)
+    _give_console_its_default(sys.argv)
     try:
         app()
     except KeyboardInterrupt:
@@ -60,6 +62,13 @@ def run(app: typer.Typer) -> None:
         )
     except X2WError as error:
         _fail(error)
+
+
+def _give_console_its_default(arguments: list[str]) -> None:
+    """Typer has no option whose value may be left out."""
+    for place, (argument, following) in enumerate(zip(arguments, [*arguments[1:], "--"], strict=True)):
+        if argument == "--console" and following.startswith("--"):
+            arguments[place] = f"--console={DEFAULT_CONSOLE}"
 
 
 def _fail(error: X2WError) -> None:

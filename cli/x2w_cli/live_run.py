@@ -50,6 +50,7 @@ class RunOptions:
     operators: Sequence[str] = ()
     console: str | None = None
     console_certs: Path | None = None
+    prints_summary: bool = True
 
 
 class LiveRun:
@@ -125,7 +126,7 @@ class LiveRun:
                     if recording:
                         recording.add(rows.step(now, frames))
                     is_over = supervisor.sees_end(runtime, seconds * self._settings.speed)
-                    view = viewer.view(now, self._problems(client, cameras), self._episodes)
+                    view = supervisor.shown(viewer.view(now, self._problems(client, cameras), self._episodes))
                     if self._console:
                         self._console.show(view, frames)
                     line.show(status_line(view, runtime, supervisor.remark()))
@@ -171,7 +172,7 @@ class LiveRun:
         self._episodes[index] = replace(self._episodes[index], fate="saved" if is_saved else "not saved")
 
     def _write_results(self) -> None:
-        if not self._tracer:
+        if not (self._tracer and self._options.prints_summary):
             return
         report, path = episode_report(self._results) | self._meter.report(), self._options.report
         write_report(path, report)

@@ -18,6 +18,7 @@ CORES = len(os.sched_getaffinity(0))
 DEFAULT_WORKERS = min(CORES, 8)
 MAX_SEED = 2**62
 MAX_EPISODES = 1_000_000
+MAX_LATENCY_MS = 10_000
 
 
 def finite(value: float | None) -> float | None:
@@ -47,6 +48,9 @@ Report = Annotated[Path | None, typer.Option(help="Write the results here as JSO
 MovedShare = Annotated[
     float,
     typer.Option(min=0, max=1, callback=finite, help="The share of plain folds whose cloth is moved in mid-reach."),
+]
+LatencyMs = Annotated[
+    float, typer.Option(min=0, max=MAX_LATENCY_MS, callback=finite, help="The simulated link's round trip.")
 ]
 Strategy = Annotated[
     str, typer.Option(help="ensemble or newest, which send a prefix, or a baseline: blocking, act, blend or replace.")
@@ -92,7 +96,6 @@ RunDir = Annotated[
     ),
 ]
 OPERATOR_PANEL = "With an operator"
-DEFAULT_CONSOLE = "127.0.0.1:0"
 Console = Annotated[
     str | None,
     typer.Option(
@@ -120,13 +123,6 @@ Operators = Annotated[
         rich_help_panel=OPERATOR_PANEL,
     ),
 ]
-
-
-def give_console_its_default(arguments: list[str]) -> None:
-    """Typer has no option whose value may be left out."""
-    for place, (argument, following) in enumerate(zip(arguments, [*arguments[1:], "--"], strict=True)):
-        if argument == "--console" and following.startswith("--"):
-            arguments[place] = f"--console={DEFAULT_CONSOLE}"
 
 
 def settings(strategy: str, decay: float | None, delay_rule: Any, speed: float = 1.0) -> "Settings":

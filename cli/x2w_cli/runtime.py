@@ -1,7 +1,6 @@
 """`x2w-runtime`."""
 
 import math
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
@@ -158,7 +157,6 @@ def run_task(
 
 
 def main() -> None:
-    options.give_console_its_default(sys.argv)
     run(app)
 
 

@@ -7,6 +7,7 @@ from x2w_proto.modes import Mode
 from x2w_runtime.report import EpisodeResult
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.shadow_log import ShadowLog
+from x2w_runtime.view import View
 
 
 class Supervisor:
@@ -24,6 +25,9 @@ class Supervisor:
 
     def remark(self) -> str:
         return ""
+
+    def shown(self, view: View) -> View:
+        return view
 
     def complete(self, result: EpisodeResult) -> EpisodeResult:
         return result

@@ -3,6 +3,7 @@
 from x2w_cli import (
     administer,
     collect,
+    dagger,
     data,
     doctor,
     evaluate,
@@ -21,6 +22,7 @@ app = new_app("Operate the robot, collect demonstrations, train a policy and sco
 app.add_typer(collect.app)
 app.add_typer(train.app)
 app.add_typer(evaluate.app)
+app.add_typer(dagger.app, name="dagger")
 app.add_typer(predict.app)
 app.add_typer(report.app)
 app.add_typer(operate.app)

@@ -1,14 +1,17 @@
 """Scores a checkpoint, or the scripted expert, in closed loop."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from x2w_hw.profile import Profile
 from x2w_learning.workers import run_seeds
+from x2w_policy_server.backends.sources import is_foreign, load_foreign
 from x2w_policy_server.checkpoint_folder import read_contract, resolve_checkpoint
 from x2w_policy_server.serving.settings import Execution
 from x2w_proto.arrays import Array
+from x2w_proto.policy import Policy
 from x2w_runtime.query import Query
 from x2w_runtime.report import EpisodeResult
 from x2w_sim.harness import Planner, Tick, over_the_wire
@@ -25,28 +28,44 @@ def shown_another_episode(planner: Planner, other: Sequence[Tick]) -> Planner:
     return plan
 
 
-class PolicyTrial:
-    def __init__(
-        self, profile: Profile, conditions: Conditions, checkpoint: str, compile: bool, wrong_images: bool = False
-    ) -> None:
+@dataclass(frozen=True)
+class Candidate:
+    ckpt: str
+    mapping: str = ""
+    compile: bool = False
+
+    def load(self, profile: Profile) -> Policy:
+        if is_foreign(self.ckpt):
+            policy = load_foreign(self.ckpt, Path(self.mapping) if self.mapping else None)
+            profile.require_fit(policy.contract, self.ckpt)
+            return policy
+        profile.require_fit(read_contract(resolve_checkpoint(self.ckpt)), self.ckpt)
         from x2w_policy_server.xr2_policy import load_policy  # torch takes seconds to load: bad input is refused first
 
-        self.stage, self._wrong_images = Stage(profile, conditions), wrong_images
-        self.policy = load_policy(checkpoint, Execution(compile=compile, max_batch=1))
+        return load_policy(self.ckpt, Execution(compile=self.compile, max_batch=1))
+
+
+class PolicyTrial:
+    def __init__(self, profile: Profile, conditions: Conditions, candidate: Candidate, wrong_images: bool) -> None:
+        self._policy, self._stage, self._wrong_images = (
+            candidate.load(profile),
+            Stage(profile, conditions),
+            wrong_images,
+        )
 
     def run(self, seed: int) -> EpisodeResult:
-        planner = over_the_wire(self.policy)
+        planner = over_the_wire(self._policy)
         if self._wrong_images:
             planner = shown_another_episode(planner, self._roll_out(seed + 1, planner).ticks)
         return self._roll_out(seed, planner).result
 
     def close(self) -> None:
-        self.stage.close()
+        self._stage.close()
 
     def _roll_out(self, seed: int, planner: Planner) -> Rollout:
-        loop = self.stage.begin(seed, self.policy.contract, lambda _: planner)
+        loop = self._stage.begin(seed, self._policy.contract, lambda _: planner)
         loop.draws_every_tick = self._wrong_images
-        return self.stage.finish(seed, loop)
+        return self._stage.finish(seed, loop)
 
 
 class ScriptedTrial:
@@ -65,17 +84,14 @@ class ScriptedTrial:
 def evaluate(
     profile: Profile,
     conditions: Conditions,
-    checkpoint: str,
-    seeds: Sequence[int],
+    candidate: Candidate,
+    seeds: range,
     *,
     wrong_images: bool = False,
-    compile: bool = False,
     workers: int,
 ) -> Iterator[EpisodeResult]:
     simulated_procedure(profile, conditions.scenario.task, conditions.scenario.variation)
-    folder = resolve_checkpoint(checkpoint)
-    profile.require_fit(read_contract(folder), checkpoint)
-    return run_seeds(partial(PolicyTrial, profile, conditions, str(folder), compile, wrong_images), seeds, workers)
+    return run_seeds(partial(PolicyTrial, profile, conditions, candidate, wrong_images), seeds, workers)
 
 
 def evaluate_scripted(profile: Profile, conditions: Conditions, seeds: range, workers: int) -> Iterator[EpisodeResult]:

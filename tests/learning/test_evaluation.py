@@ -1,4 +1,4 @@
-from x2w_learning.evaluation import evaluate
+from x2w_learning.evaluation import Candidate, evaluate
 from x2w_runtime import Settings
 from x2w_sim.rollout import Conditions
 from x2w_sim.scenario import Scenario
@@ -7,7 +7,9 @@ from x2w_sim.seeds import VALIDATION
 
 def successes(profile, episodes, wrong_images):
     conditions = Conditions(Scenario("fold"), 0.1, Settings())
-    results = list(evaluate(profile, conditions, "demo", VALIDATION[:episodes], wrong_images=wrong_images, workers=2))
+    results = list(
+        evaluate(profile, conditions, Candidate("demo"), VALIDATION[:episodes], wrong_images=wrong_images, workers=2)
+    )
     assert [(result.seed, result.limit_violations) for result in results] == [(s, 0) for s in VALIDATION[:episodes]]
     return sum(result.success for result in results)
 

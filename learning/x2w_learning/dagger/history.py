@@ -37,6 +37,8 @@ class Round(Record):
     is_collected: bool = False
     steps: int | None = None
     is_trained: bool = False
+    policy: str = ""
+    """As `--ckpt` takes it, or a path from the run's folder."""
     validation: list[Trial] = []
     promoted: bool | None = None
     """None until its validation is complete."""
@@ -60,6 +62,10 @@ class RoundFolder:
         self.path = run / f"round-{number}"
         self.corrections = self.path / "corrections"
         """A dataset of whole episodes, with and without takeovers. Round 0 has none."""
+        self.sound = self.path / "sound-corrections"
+        """The same without its faulty episodes, if it has any."""
+        self.exported = self.path / "exported"
+        """For an outside trainer."""
         self.checkpoint = self.path / "checkpoint"
         self.trials = self.path / "trials"
         """A dataset of validation episodes. In simulation it has only the first few failures, and may be absent."""

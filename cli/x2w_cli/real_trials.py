@@ -1,0 +1,85 @@
+"""Wires `x2w eval --real`."""
+
+import random
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from x2w_cli.display import success_summary, write_report
+from x2w_cli.live_run import LiveRun
+from x2w_cli.own_server import OwnServer, policy_client
+from x2w_cli.supervisors import Supervisor
+from x2w_hw.cameras import open_cameras
+from x2w_hw.operator.device import Button
+from x2w_hw.procedure import Procedure
+from x2w_learning.comparison import blind_order, trials_report, unaided
+from x2w_runtime.report import EpisodeResult
+from x2w_runtime.runtime import Runtime
+from x2w_runtime.view import View
+
+
+class TrialSupervisor(Supervisor):
+    def __init__(self, run_dir: Path, remark: str, *, is_blind: bool) -> None:
+        super().__init__(run_dir)
+        self._remark, self._is_blind = remark, is_blind
+
+    def sees_end(self, runtime: Runtime, seconds: float) -> bool:
+        progress = runtime.progress
+        if progress.is_over_time and progress.success is None:
+            progress.success = False
+        if progress.ending is Button.SAVE and progress.success is None:
+            progress.ending, runtime.refusal = None, "mark the trial as a success or a failure first"
+        return False
+
+    def remark(self) -> str:
+        return self._remark
+
+    def shown(self, view: View) -> View:
+        """A policy's round trip would give it away."""
+        rates = {name: rate for name, rate in view.rates_hz.items() if name != "policy"}
+        return replace(view, round_trip_ms=None, rates_hz=rates) if self._is_blind else view
+
+
+def run_trials(
+    live: LiveRun,
+    procedure: Procedure,
+    policies: Sequence[str | OwnServer],
+    certs: Path | None,
+    run_dir: Path,
+    episodes: int,
+    report: Path | None,
+) -> None:
+    """`episodes` of each policy, which is a server's address or a checkpoint to serve here."""
+    names = [each.checkpoint if isinstance(each, OwnServer) else each for each in policies]
+    trials: list[tuple[int, EpisodeResult | None]] = []
+    order = blind_order(len(policies), episodes, random.SystemRandom())
+    with ExitStack() as stack:
+        clients = []
+        for each in policies:
+            private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="x2w-")))
+            server, own_certs = (each, None) if isinstance(each, OwnServer) else ([each], certs)
+            clients.append(stack.enter_context(policy_client(live.profile, server, own_certs, private)))
+        stack.callback(_reveal, names, trials, report)
+        stack.enter_context(live.opened(run_dir))
+        cameras = stack.enter_context(closing(open_cameras(live.profile, run_dir)))
+        for number, place in enumerate(order, 1):
+            result = None
+            while result is None:
+                print(f"trial {number} of {len(order)}: set it up, say go, mark the outcome and save", flush=True)
+                supervisor = TrialSupervisor(run_dir, f"trial {number}", is_blind=len(policies) > 1)
+                result = live.episode(procedure, clients[place], cameras, supervisor)
+                trials.append((place, result and unaided(result)))
+
+
+def _reveal(names: Sequence[str], trials: Sequence[tuple[int, EpisodeResult | None]], path: Path | None) -> None:
+    if not trials:
+        return
+    report = trials_report(names, trials)
+    write_report(path, report)
+    for candidate in report.get("candidates", [report]):
+        if candidate["episodes"]:
+            print(f"{candidate['policy']}: {success_summary(candidate)}; {candidate['discarded']} discarded")
+    if "p_value" in report:
+        print(f"Equal policies would differ this much with a chance of {report['p_value']:.2g} (a paired sign test).")

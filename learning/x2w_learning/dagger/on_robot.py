@@ -1,0 +1,88 @@
+"""A round's trials and corrections on a real robot: it says what to record, and reads what was recorded."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from x2w_episodes.episode import Episode
+from x2w_episodes.frame import SUBTASK, Label
+from x2w_episodes.layout import INFO_PATH
+from x2w_episodes.reader import Dataset
+from x2w_hw.procedure import Procedure
+from x2w_hw.profile import STAND_IN, Profile
+from x2w_learning.dagger.history import Round, RoundFolder, Trial
+from x2w_learning.dagger.plan import Plan
+from x2w_learning.training.stretches import row_labels
+from x2w_proto.errors import InputError
+from x2w_proto.rates import COMMAND_HZ
+
+
+class OperatorNeeded(Exception):
+    """No error: its text says what to do before the next call."""
+
+
+def _episodes(path: Path) -> Iterator[Episode]:
+    if (path / INFO_PATH).exists():
+        dataset = Dataset(path)
+        yield from map(dataset.episode, range(len(dataset)))
+
+
+def _subtasks(episode: Episode) -> list[str]:
+    """One a frame."""
+    if (names := episode.column(SUBTASK)) is None:
+        raise InputError(f"episode {episode.index} names no sub-task. Record it with `x2w-runtime --task`.")
+    return list(names[:, 0])
+
+
+def trial_of(episode: Episode) -> Trial:
+    """A sub-task in which the operator took over has failed, and so has its episode."""
+    names = _subtasks(episode)
+    helped = {name for name, label in zip(names, row_labels(episode), strict=True) if label == Label.INTERVENTION}
+    subtasks = {name: name not in helped and (name != names[-1] or bool(episode.success)) for name in names}
+    failure = "the operator took over" if helped else "" if episode.success else "marked as a failure"
+    return Trial(seed=None, success=not failure, seconds=len(episode) / COMMAND_HZ, failure=failure, subtasks=subtasks)
+
+
+class RobotFieldwork:
+    def __init__(self, profile: Profile, procedure: Procedure, plan: Plan) -> None:
+        self._procedure, self._plan = procedure, plan
+        self._robot = [] if profile.path == STAND_IN else ["--robot", str(profile.path)]
+
+    def validate(self, number: int, this: Round, folder: RoundFolder, policy: str) -> Iterator[Trial]:
+        """Only episodes with a marked outcome count."""
+        trials = [trial_of(episode) for episode in _episodes(folder.trials) if episode.success is not None]
+        if (missing := self._plan.validation_episodes - len(trials)) > 0:
+            need = f"Round {number} needs {missing} more trials of the policy alone, each marked success or failure."
+            raise self._ask(need, policy, [self._command("x2w eval --real", folder.trials, missing)])
+        yield from trials[len(this.validation) : self._plan.validation_episodes]
+
+    def collect(self, number: int, this: Round, folder: RoundFolder, policy: str) -> None:
+        """An episode counts for each sub-task that it has."""
+        have = Counter(name for episode in _episodes(folder.corrections) for name in set(_subtasks(episode)))
+        if missing := Counter(this.allocation) - have:
+            counts = ", ".join(f'{count} of "{name}"' for name, count in missing.items())
+            commands = [
+                self._command("x2w-runtime", folder.corrections, count)
+                + (f" --subtask {shlex.quote(name)}" if len(self._procedure.subtasks) > 1 else "")
+                for name, count in missing.items()
+            ]
+            raise self._ask(
+                f"Round {number} needs more episodes, with a takeover where the policy errs: {counts}.",
+                policy,
+                commands,
+            )
+
+    def test(self, number: int, this: Round, episodes: int, policy: str) -> Iterator[Trial]:
+        return iter(())
+
+    def _command(self, program: str, record: Path, episodes: int) -> str:
+        options = [*self._robot, "--task", self._plan.task, "--console", "--record", str(record)]
+        return f"{program} {shlex.join(options)} --episodes {episodes}"
+
+    def _ask(self, need: str, policy: str, commands: list[str]) -> OperatorNeeded:
+        serve = shlex.join(
+            ["policy-server", "--ckpt", policy, *["--mapping", self._plan.mapping] * bool(self._plan.mapping)]
+        )
+        lines = [need, "Serve the policy:", f"  {serve}", "On the robot:", *(f"  {command}" for command in commands)]
+        return OperatorNeeded("\n".join([*lines, "With the recording in that folder, run this command again."]))
