@@ -11,13 +11,14 @@ from x2w_proto.arrays import Array
 from x2w_proto.rates import COMMAND_HZ
 from x2w_sim.laundry.errands import STAND_OFF, grasp_point
 from x2w_sim.laundry.scene import LaundryScene
-from x2w_sim.laundry.steering import BASE_RADIUS, turned
+from x2w_sim.laundry.steering import BASE_RADIUS, rolled
 from x2w_sim.laundry.success import PICKED_UP, is_over, range_and_bearing
 
 OFF_COURSE_M, OFF_COURSE_TURN = 0.15, math.radians(20)
 """How much farther the base is from its place, or turned from its goal, than it has been."""
 NEAR_MISS_M, BRAKING, REACTION_S = 0.02, 0.65, 0.15  # m, m/s² and s
-HAND_NEAR_M, HAND_LOOKAHEAD_S = 0.04, 0.25
+HAND_NEAR_M, ARM_STOP_S = 0.04, 0.25
+DRIVING_OFF, LOW_HANDS_M = 0.15, 0.55  # m/s at the hands, and m above the floor
 CLOSING_BELOW, OPENING_ABOVE = 0.3, 0.12  # rad, of a gripper's command
 EMPTY_HANDED_S = 0.6
 STALL_S, STALL_M = 1.0, 0.02
@@ -59,7 +60,11 @@ class LaundryWatch:
             return "the grippers close beside the garment"
         if self._empty_ticks > EMPTY_HANDED_S * COMMAND_HZ:
             return "a gripper is shut without the garment"
-        if self._base_would_bump(self._to_twist @ action[self._wheels]) or self._hand_would_bump():
+        twist = self._to_twist @ action[self._wheels]
+        is_low = scene.fingertips[:, 2].min() < LOW_HANDS_M
+        if is_held and is_low and math.hypot(twist[0], twist[1] + STAND_OFF * twist[2]) > DRIVING_OFF:
+            return "the base drives off with the garment too low"
+        if self._would_bump(twist):
             return "the robot is about to hit the furniture"
         if self._is_off_course():
             return "the base is off course"
@@ -78,17 +83,16 @@ class LaundryWatch:
         self._least_errors = np.minimum(self._least_errors, errors)
         return bool((errors - self._least_errors > (OFF_COURSE_M, OFF_COURSE_TURN)).any())
 
-    def _base_would_bump(self, twist: Array) -> bool:
-        pose = self._scene.world.base_pose
-        stop = np.array(turned(twist, pose[2])) * (REACTION_S + math.hypot(*twist[:2]) / (2 * BRAKING))
-        return any(math.hypot(*box.way_to(pose[:2] + stop)) < BASE_RADIUS + NEAR_MISS_M for box in self._furniture)
-
-    def _hand_would_bump(self) -> bool:
-        tips = self._places[-1]
+    def _would_bump(self, twist: Array) -> bool:
+        """Before it could be stopped, with its base or with a hand."""
+        pose, tips = self._scene.world.base_pose, self._places[-1]
+        stop_s = REACTION_S + math.hypot(*twist[:2]) / (2 * BRAKING)
+        base = rolled(pose, twist, stop_s)
         step = tips - self._places[-2] if len(self._places) > 1 else 0.0
-        ahead = tips + step * HAND_LOOKAHEAD_S * COMMAND_HZ
+        # Sideways the hands go with the base, which takes longer to stop than an arm.
+        hands = tips + step * COMMAND_HZ * np.maximum((stop_s, stop_s, 0), ARM_STOP_S)
         for box in self._furniture:
-            is_at_wall = np.abs(box.beyond_opening(ahead) - box.wall / 2) < box.wall / 2 + HAND_NEAR_M
-            if (is_at_wall & (ahead[:, 2] < box.rim + HAND_NEAR_M / 2)).any():
+            is_at_wall = np.abs(box.beyond_opening(hands) - box.wall / 2) < box.wall / 2 + HAND_NEAR_M
+            if (is_at_wall & (hands[:, 2] < box.rim + NEAR_MISS_M)).any():
                 return True
-        return False
+        return any(math.hypot(*box.way_to(base)) < BASE_RADIUS + NEAR_MISS_M for box in self._furniture)

@@ -23,7 +23,7 @@ STEPS_PER_CHECK = 20
 SETTLE_S = 0.4
 """How long the garment must lie in the washer."""
 SKID_STEPS = 500
-CAMERA = f'<camera name="{SPECTATOR}" pos="3.1 -0.2 2.2" xyaxes="0.26 0.97 0 -0.55 0.147 0.82" fovy="45"/>'
+CAMERA = f'<camera name="{SPECTATOR}" pos="3.1 -0.2 2.2" xyaxes="0.26 0.97 0 -0.57 0.153 0.81" fovy="50"/>'
 
 
 def _garment(setup: LaundrySetup) -> str:
