@@ -27,11 +27,11 @@ def widen(model: XR2, measured: Statistics) -> None:
     # A constant's weights were never trained. Magnified, they would drown the other inputs once it moves.
     reader = expert.embed_state[0]
     assert isinstance(reader, nn.Linear)
-    reader.weight *= torch.where(old.state_scale < CONSTANT_SCALE, 1.0, state_growth)
+    reader.weight.mul_(torch.where(old.state_scale < CONSTANT_SCALE, 1.0, state_growth))
     if model.config.head == "clean":  # a velocity also holds the noise, which has the same size as before
         shrink = 1 / action_growth.repeat(model.config.rows_per_token)
-        expert.output.weight *= shrink[:, None]
-        expert.output.bias *= shrink
+        expert.output.weight.mul_(shrink[:, None])
+        expert.output.bias.mul_(shrink)
 
     wakes = (old.action_scale.amax(dim=0) < CONSTANT_SCALE) & (action_growth > 1)
     action_scale = torch.where(wakes, action_spread, old.action_scale * action_growth)

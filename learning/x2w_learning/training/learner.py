@@ -94,7 +94,7 @@ class Learner:
 
     def state(self) -> dict[str, Tensor]:
         """Whole tensors, so that any number of processes can resume."""
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, parameter in self._parameters.items():
             for kind, value in {"weight": parameter.detach(), **self._moments(parameter)}.items():
                 gathered = whole(value)

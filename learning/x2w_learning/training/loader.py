@@ -19,7 +19,8 @@ from x2w_policy_server.normalisation import Normaliser
 from x2w_policy_server.tokenizer import Tokenizer
 from x2w_proto.contract import Contract
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Loader:

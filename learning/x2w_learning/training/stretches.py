@@ -1,6 +1,6 @@
 """Which rows of an episode a policy may learn from."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ def row_labels(episode: Episode) -> NDArray[np.int64]:
         if not np.isin(stored, list(Label)).all():
             raise InputError(f"Episode {episode.index} is malformed: its {LABEL} must be 0, 1, 2 or 3.")
         return stored[:, 0].astype(np.int64)
-    labels = np.full(len(episode), Label.DEMONSTRATION, np.int64)
+    labels: NDArray[Any] = np.full(len(episode), Label.DEMONSTRATION, np.int64)
     control, intervention = _control(episode), episode.column(INTERVENTION)
     if intervention is not None and (control is None or (control == Control.POLICY).any()):
         labels[:] = np.where(intervention[:, 0], Label.INTERVENTION, Label.AUTONOMOUS)
