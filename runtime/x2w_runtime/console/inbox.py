@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from x2w_hw.operator.device import Button, Motion, Reading
 from x2w_hw.operator.presses import HALTS, LATE_S
 
-NOBODY = "no viewer has the controls"
+PROBLEM_S = 3.0
+"""How long a loss is named. A console that nobody holds has no problem."""
 
 
 class Report(BaseModel, frozen=True):
@@ -18,7 +19,7 @@ class Report(BaseModel, frozen=True):
     """None while lost."""
     motion: Motion = Motion()
     presses: tuple[Button, ...] = ()
-    problem: str = NOBODY
+    problem: str = ""
     """Why the last spell ended."""
 
 
@@ -44,5 +45,5 @@ class Inbox:
         latest, self._presses = self._latest, []
         self._was_live = latest.heard_at is not None
         if latest.heard_at is None:
-            return Reading(-math.inf, presses=presses, problem=latest.problem)
+            return Reading(-math.inf, presses=presses, problem=latest.problem if now - latest.at <= PROBLEM_S else "")
         return Reading(latest.heard_at, latest.motion, presses)

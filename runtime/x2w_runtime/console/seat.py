@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from x2w_hw.operator.device import SILENT_AFTER_S, Button, Motion
 from x2w_hw.operator.presses import HALTS
-from x2w_runtime.console.inbox import NOBODY, Report
+from x2w_runtime.console.inbox import Report
 from x2w_runtime.console.messages import ABSENCES, Message
 
 MAX_WAITING_PRESSES = 8
@@ -18,7 +18,7 @@ class Seat:
         self._hands = hands
         self.viewer: object | None = None
         self.has_news = False
-        self._spell, self._problem = 0, NOBODY
+        self._spell, self._problem = 0, ""
         self._heard_at: float | None = None
         self._motion = Motion()
         self._presses: deque[Button] = deque(maxlen=MAX_WAITING_PRESSES)

@@ -49,7 +49,7 @@ def open_site(address: str, certs: Path | None) -> tuple[Site, socket.socket]:
     names = console_names(certs) if certs else (host, *LOOPBACK_NAMES)
     if host in names:
         names = (host, *names)
-    elif is_loopback(host) != is_loopback(names[0]):
+    elif is_loopback(host) != (is_loopback(names[0]) or names[0] in LOOPBACK_NAMES):
         raise InputError(
             f"the certificate in {certs} is for {', '.join(names)}, which can't reach --console {address}.\n"
             "Give `x2w certs --console` the name or address that browsers will use."

@@ -10,14 +10,14 @@ import { Screen } from "./screen.js";
 
 const STALE_MS = 200; // without a frame, the last poses no longer count
 const SEND_MS = 12;
+const REDRAW_MS = 100; // while no pictures come
 
 const link = new Link({ build, render, showPictures, input });
 const [board, pictures, confirmation] = [new Board(byId("board")), new Pictures(), new Confirmation(link)];
 const presses = [];
 const controllers = new Controllers(link, (button) => presses.push(button));
 let [session, screen] = [null, null];
-let [latest, readAt, sentAt] = [{ away: "outside" }, 0, 0];
-let mustRedraw = true;
+let [latest, readAt, sentAt, drawnAt] = [{ away: "outside" }, 0, 0, -Infinity];
 
 function input() {
   if (!session) return { away: document.hidden ? "hidden" : "outside" };
@@ -43,19 +43,18 @@ async function build() {
 }
 
 function render() {
-  mustRedraw = true;
   document.body.dataset.kind = link.state ? "online" : "offline";
   if (!session) redraw();
 }
 
 function showPictures(bitmaps) {
   pictures.replace(bitmaps);
-  mustRedraw = true;
+  drawnAt = -Infinity;
 }
 
 function redraw() {
   board.draw(link, pictures, controllers, input());
-  mustRedraw = false;
+  drawnAt = performance.now();
 }
 
 async function enter() {
@@ -64,6 +63,7 @@ async function enter() {
   session.addEventListener("end", leave);
   // A hidden session gets no frames, so this can't wait for one.
   session.addEventListener("visibilitychange", () => lose("blurred"));
+  byId("board").hidden = true;
   screen ??= new Screen(byId("board"));
   screen.recentre();
   const layer = new XRWebGLLayer(session, screen.gl);
@@ -87,7 +87,7 @@ function failToEnter(error) {
 
 function leave() {
   session = null;
-  byId("enter").disabled = false;
+  byId("enter").disabled = byId("board").hidden = false;
   lose("outside");
 }
 
@@ -105,7 +105,7 @@ function step(frame, space, layer) {
     link.send();
     sentAt = now;
   }
-  if (mustRedraw) {
+  if (now - drawnAt >= REDRAW_MS) {
     redraw();
     screen.upload();
   }
