@@ -66,10 +66,10 @@ def trial(viewers: int, episodes: int) -> dict[str, Any]:
         report = json.loads(report_path.read_text())
     for viewer in stalled:
         viewer.result()
-    seconds = sum(episode["seconds"] for episode in report["episodes"])
     return {key: report[key] for key in ("rates_hz", "control", "policy", "success_rate")} | {
         "holds": sum(event["kind"] == "hold" for event in report["events"]),
-        "pictures_hz": [viewer.result() / seconds for viewer in lively],
+        "seconds": sum(episode["seconds"] for episode in report["episodes"]),
+        "pictures": [viewer.result() for viewer in lively],
     }
 
 

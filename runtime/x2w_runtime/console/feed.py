@@ -23,7 +23,8 @@ from x2w_runtime.view import View
 LIVE_FOR_S = 0.5
 """An older view or picture is not shown."""
 MAX_SIDE = 640
-JPEG_QUALITY = 75
+JPEG_QUALITY, SMALL_JPEG_QUALITY = 75, 95
+"""A page enlarges a small picture, and its faults with it."""
 LENGTH = struct.Struct("<I")
 VIEW_ONLY, WITH_PICTURES = b"v", b"p"
 
@@ -32,7 +33,8 @@ def encode(image: Image) -> bytes:
     """Both calls release the GIL. Pillow's encoder would keep it."""
     if (scale := MAX_SIDE / max(image.shape[:2])) < 1:
         image = np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(image), JPEG_QUALITY, "RGB", "422")
+    quality, colours = (SMALL_JPEG_QUALITY, "444") if scale > 2 else (JPEG_QUALITY, "422")
+    return simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, "RGB", colours)
 
 
 @dataclass

@@ -18,7 +18,8 @@ class Report(BaseModel, frozen=True):
     heard_at: float | None = None
     """None while lost."""
     motion: Motion = Motion()
-    presses: tuple[Button, ...] = ()
+    presses: tuple[tuple[float, Button], ...] = ()
+    """Each with its own time, because a report waits while the runtime is not reading."""
     problem: str = ""
     """Why the last spell ended."""
 
@@ -34,7 +35,7 @@ class Inbox:
             self._owes_loss = self._was_live
             self._presses = [press for press in self._presses if press[1] in HALTS]
         self._latest = report
-        self._presses += [(report.at, button) for button in report.presses]
+        self._presses += report.presses
 
     def read(self, now: float) -> Reading:
         """Between two spells at least one reading is lost, however quickly the second followed."""

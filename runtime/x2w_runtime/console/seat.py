@@ -21,7 +21,7 @@ class Seat:
         self._spell, self._problem = 0, ""
         self._heard_at: float | None = None
         self._motion = Motion()
-        self._presses: deque[Button] = deque(maxlen=MAX_WAITING_PRESSES)
+        self._presses: deque[tuple[float, Button]] = deque(maxlen=MAX_WAITING_PRESSES)
 
     def hear(self, viewer: object, message: Message, now: float, in_takeover: bool) -> str:
         """Returns why a press or a claim did nothing.
@@ -40,7 +40,7 @@ class Seat:
             self._heard_at, self._motion, self.has_news = message.stamp, message.motion(self._hands), True
         for button in message.presses:
             if button in HALTS or not refusal:
-                self._presses.append(button)
+                self._presses.append((now, button))
                 self.has_news = True
         return refusal if guarded or message.claim else ""
 
@@ -76,4 +76,4 @@ class Seat:
         if self._heard_at is not None:
             self._spell, self._problem, self.has_news = self._spell + 1, problem, True
             self._heard_at, self._motion = None, Motion()
-            self._presses = deque((each for each in self._presses if each in HALTS), MAX_WAITING_PRESSES)
+            self._presses = deque((each for each in self._presses if each[1] in HALTS), MAX_WAITING_PRESSES)

@@ -114,10 +114,12 @@ def test_console_that_nobody_holds_has_no_problem_for_long(desk):
     assert (desk.read().heard_at, desk.read().problem) == (-math.inf, "")
 
 
-def test_press_that_nobody_read_for_a_second_is_dropped(desk):
+@pytest.mark.parametrize("is_delivered", [True, False])
+def test_press_that_nobody_read_for_a_second_is_dropped(desk, is_delivered):
     for button in ("go", "save"):
         desk.say(ANN, button)
-        desk.deliver()
+        if is_delivered:
+            desk.deliver()
         desk.now += 0.6
     assert desk.read().presses == (Button.SAVE,)
 

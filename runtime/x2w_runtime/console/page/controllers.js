@@ -11,7 +11,9 @@ const FLICK = 0.6;
 const STICK_AXES = { base: ["left", "forward", "turn", "rise"], body: ["twist", "lean", "look_left", "look_up"] };
 export const MENU = ["hold", "next", "retry", "success", "failure", "save", "discard", "clear", "home"];
 
-const pastDeadZone = (value) => Math.sign(value) * Math.min(Math.max(Math.abs(value) - DEAD_ZONE, 0) / (1 - DEAD_ZONE), 1);
+function pastDeadZone(value) {
+  return Math.sign(value) * Math.min(Math.max(Math.abs(value) - DEAD_ZONE, 0) / (1 - DEAD_ZONE), 1);
+}
 
 export class Controllers {
   mode = "base";
@@ -39,7 +41,7 @@ export class Controllers {
     const poses = [left, right].map((source) => frame.getPose(source.gripSpace, space));
     if ([head, ...poses].some((pose) => !pose || pose.emulatedPosition)) return this.lose("tracking");
 
-    const sticks = [left, right].flatMap(({ gamepad }) => [2, 3].map((axis) => pastDeadZone(-(gamepad.axes[axis] ?? 0))));
+    const sticks = [left, right].flatMap(({ gamepad }) => [2, 3].map((at) => pastDeadZone(-(gamepad.axes[at] ?? 0))));
     this.#workButtons(pressed, left.gamepad.buttons[UPPER]?.pressed ?? false, sticks[2]);
     return { ...this.#hands([left, right], poses, heading(head.transform.orientation)), rates: this.#rates(sticks) };
   }

@@ -35,7 +35,8 @@ export function standing(link) {
     hold: "Holding",
     stop: "Stopped",
   }[view.holder];
-  return { kind: view.holder, title, cause: capital(view.cause), advice: link.notice || capital(view.advice) };
+  const cause = capital(view.cause.replace(`${title.toLowerCase()}: `, ""));
+  return { kind: view.holder, title, cause, advice: link.notice || capital(view.advice) };
 }
 
 export function timer({ seconds, time_limit_s: limit }) {
