@@ -59,7 +59,7 @@ def base_twist(pose: Array, twist: Array, point: Array, stand_off: float, furnit
     for box in furniture:
         way = box.way_to(ahead)
         if gap := math.hypot(*way):
-            excess = velocity @ way / gap - DRIVING.speed(gap - BASE_RADIUS - BASE_CLEARANCE)
+            excess = float(velocity @ way) / gap - DRIVING.speed(gap - BASE_RADIUS - BASE_CLEARANCE)
             velocity -= max(excess, 0.0) * way / gap
     return np.array([*turned(velocity, -ahead[2]), TURNING.speed(bearing)])
 
