@@ -35,7 +35,7 @@ gpu-check:
 	@$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch sees no CUDA device.")'
 	failed=0; \
 	$(GPU_PYTHON) benchmarks/inference.py --quick --json outputs/gpu-inference.json || failed=1; \
-	$(GPU_PYTHON) -m pytest -q --noconftest tests/gpu/test_cuda.py || failed=1; \
+	$(GPU_PYTHON) -m pytest -q --noconftest tests/gpu/test_cuda.py tests/gpu/test_training.py || failed=1; \
 	$(GPU_PYTHON) benchmarks/load.py --quick --json outputs/gpu-load.json || failed=1; \
 	exit $$failed
 

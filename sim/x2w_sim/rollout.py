@@ -87,7 +87,7 @@ class Stage:
         """Run until the task, or that many `subtasks`, are done, or until the time is up."""
         ticks, rows, scene, runtime = [], [], loop.scene, loop.runtime
         progress, maker = runtime.progress, RowMaker(runtime, self.robot.profile)
-        while not (progress.is_finished or progress.is_over_time or scene.finished >= subtasks):
+        while not (progress.is_finished or progress.is_over_time or progress.ending or scene.finished >= subtasks):
             ticks.append(loop.advance())
             if record:
                 rows += maker.step(loop.now, loop.frames)

@@ -14,6 +14,8 @@ from x2w_runtime.query import Query
 
 REACTION_ROWS = 6
 """An operator answers a surprise this late. So does a policy, whose prefix would otherwise give the answer away."""
+PATIENCE_S = 7.0
+"""An operator who has not mended a mistake in this time ends the episode as a failure."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class ScriptedOperator:
         self._script, self._watch, self._drives = script, watch, (*layout.joints, *layout.wheels)
         self._performance: Performance | None = None
         self._actions: list[Array] = []
-        self._tick, self._has_control = 0, False
+        self._tick, self._took_over, self._has_control = 0, 0, False
         self.mistakes: list[str] = []
 
     def read(self, now: float) -> Reading:
@@ -107,10 +109,12 @@ class ScriptedOperator:
             self._watch.forget()
             step = self._actions[-1] - self._actions[-2]
             self._performance = Performance(self._script, self._tick, self._actions[-1] + step, step * COMMAND_HZ)
-            presses = (Button.TAKE_OVER,)
+            presses, self._took_over = (Button.TAKE_OVER,), self._tick
         if self._performance is None:
             return Reading(now)
         self._performance.revise(self._tick - 1, self._tick + REACTION_ROWS)
+        if self._tick - self._took_over > PATIENCE_S * COMMAND_HZ:
+            return Reading(now, presses=(Button.FAILURE, Button.SAVE))
         if self._performance.is_mended(self._tick):
             self._performance = None
             return Reading(now, presses=(Button.RELEASE,))

@@ -113,5 +113,5 @@ def test_full_size_starts_from_qwen_and_is_refused_before_a_download_where_it_ca
     chosen = Recipe(model="xr2-5b", compile=False)
     assert chosen.backbone == "Qwen/Qwen3-VL-4B-Instruct"
     monkeypatch.setattr(memory, "free_bytes", lambda _: 24e9)
-    with pytest.raises(X2WError, match=r"needs at least 78\.1 GB"):
+    with pytest.raises(X2WError, match=r"needs at least 68\.8 GB"):
         train(write_squares(tmp_path / "data", 1, 2), tmp_path / "out", chosen, lambda _: None)

@@ -18,8 +18,8 @@ REACH_BASE_S, REACH_S_PER_M = 0.7, 2.8
 GRIP_S, CARRY_S, SHORTEST_CARRY_S, RETREAT_S, BRAKE_S = 0.3, 1.8, 0.6, 0.7, 0.5
 SHUT = 0.02  # rad from the gripper's stop
 MOVED_M, PLACED_M = 0.008, 0.033
-HANDS_BACK_AT = 0.4
-"""Of the carry, after a new grasp."""
+HANDS_BACK_AT = 0.1
+"""Of the carry, after a new grasp: late enough to see that it holds, and before the hands have gathered speed."""
 
 
 class FoldScript:

@@ -24,11 +24,11 @@ class FoldWatch:
         self._scene = scene
         self._grippers = [robot.profile.layout.joints.index(hand.gripper) for hand in robot.profile.hands]
         self._places: deque[Array] = deque(maxlen=round(STALL_S * COMMAND_HZ))
-        self._openings: Array = np.zeros(len(self._grippers))
         self.forget()
 
     def forget(self) -> None:
         self._places.clear()
+        self._openings: Array = np.full(len(self._grippers), np.nan)
         self._empty_ticks, self._has_dragged = 0, self._is_dragged()
 
     def mistake(self, action: Array) -> str:
