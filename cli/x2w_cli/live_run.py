@@ -23,7 +23,7 @@ from x2w_hw.profile import Profile
 from x2w_proto.metrics_page import metrics_page
 from x2w_proto.modes import Request
 from x2w_proto.operator_socket import tell
-from x2w_proto.service_manager import Watchdog
+from x2w_proto.service_manager import Watchdog, kept_from_journal
 from x2w_runtime.authority import Holder
 from x2w_runtime.console import Console
 from x2w_runtime.loop import run_ticks
@@ -40,6 +40,7 @@ from x2w_runtime.view import EpisodeView
 from x2w_runtime.viewing import Viewer, episode_view
 
 SAVING_S = 120
+CONSOLE_FILE = "console.url"
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class LiveRun:
                 url = stack.enter_context(metrics_page(self._metrics.registry, options.metrics_address))
                 print(f"metrics: {url}", flush=True)
             if self._console:
-                print(f"console: {self._console.url}", flush=True)
+                print(f"console: {kept_from_journal(self._console.url, run_dir / CONSOLE_FILE)}", flush=True)
             stack.callback(self._write_results)
             stack.callback(self._watchdog.allow, SAVING_S)
             yield
@@ -112,8 +113,7 @@ class LiveRun:
         runtime = Runtime(self._robot, contract, procedure, self._settings, seed or 0, self._devices)
         tracer, rows, recording = Tracer(runtime), RowMaker(runtime, self.profile), self._recording
         self._metrics.sources = runtime, client
-        for device in self._devices:
-            device.read(time.monotonic())  # what was pressed between two episodes was meant for neither
+        self._hear_between_episodes(runtime, supervisor)
         if recording:
             recording.recorder.begin(seed)
         ticks = run_ticks(runtime, client, cameras, self.profile, supervisor.control_dir, self._meter, tracer)
@@ -140,6 +140,13 @@ class LiveRun:
                 recording.add(rows.finish())
             result = self._conclude(runtime, supervisor, tracer)
         return result
+
+    def _hear_between_episodes(self, runtime: Runtime, supervisor: Supervisor) -> None:
+        """What was pressed meanwhile was meant for neither episode, but a stop or a hold still counts."""
+        for button in (button for device in self._devices for button in device.read(time.monotonic()).presses):
+            if button in (Button.STOP, Button.HOLD):
+                runtime.is_attended = True
+                tell(supervisor.control_dir, Request[button.name])
 
     def _problems(self, client: PolicyClient | None, cameras: Cameras) -> list[str]:
         return [

@@ -47,7 +47,9 @@ Workers = Annotated[int, typer.Option(min=1, max=256, help="Processes. Results d
 Report = Annotated[Path | None, typer.Option(help="Write the results here as JSON.", metavar="FILE")]
 MovedShare = Annotated[
     float,
-    typer.Option(min=0, max=1, callback=finite, help="The share of plain folds whose cloth is moved in mid-reach."),
+    typer.Option(
+        min=0, max=1, callback=finite, help="How often a plain fold's cloth is moved, or laundry's base skids."
+    ),
 ]
 LatencyMs = Annotated[
     float, typer.Option(min=0, max=MAX_LATENCY_MS, callback=finite, help="The simulated link's round trip.")

@@ -6,7 +6,6 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
-from x2w_policy_server.atomic_file import replacing, write_atomically
 from x2w_policy_server.checkpoint_folder import (
     DESCRIPTION_FILE,
     FORMAT_VERSION,
@@ -19,6 +18,7 @@ from x2w_policy_server.checkpoint_folder import (
 from x2w_policy_server.config import BYTES
 from x2w_policy_server.model import XR2
 from x2w_policy_server.weights import map_weights, require_weights, without_weights
+from x2w_proto.atomic_file import replacing, write_atomically
 from x2w_proto.errors import InputError
 
 
@@ -37,7 +37,7 @@ def save_checkpoint(model: XR2, folder: Path, weights: dict[str, Tensor] | None 
     description, is_new = _describe(model), not (folder / DESCRIPTION_FILE).exists()
     if not is_new and read_description(folder) != description:
         raise InputError(f"{folder} holds the checkpoint of another model. Choose another folder.")
-    with replacing(folder / WEIGHTS_FILE) as partial:
+    with replacing(folder / WEIGHTS_FILE, SafetensorError) as partial:
         safetensors.torch.save_file(weights or model.state_dict(), partial)
     if is_new:
         if model.tokenizer.source:

@@ -4,6 +4,9 @@ import math
 import os
 import socket
 from contextlib import suppress
+from pathlib import Path
+
+from x2w_proto.run_folder import socket_mode
 
 FEEDS_PER_TIMEOUT = 4
 
@@ -30,3 +33,15 @@ class Watchdog:
         if self._socket:
             with suppress(OSError):
                 self._socket.sendto(f"WATCHDOG_USEC={seconds * 10**6}".encode(), self._address)
+
+
+def kept_from_journal(secret: str, path: Path) -> str:
+    """What to print. A service's output is read more widely than its sockets, so there it is a file's name."""
+    output = os.fstat(1)
+    if os.environ.get("JOURNAL_STREAM") != f"{output.st_dev}:{output.st_ino}":
+        return secret
+    path.unlink(missing_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        path.chmod(socket_mode(path.parent))
+        print(secret, file=file)
+    return f"see {path}"

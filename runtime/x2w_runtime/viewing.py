@@ -51,7 +51,7 @@ class Viewer:
             advice=runtime.refusal or self._advice(),
             has_policy=authority.has_policy,
             subtask=SubtaskView(subtask.name, subtask.prompt, subtask.notes, number, count, progress.seconds, limit_s),
-            round_trip_ms=meter.round_trip_ms if meter.chunks else None,
+            round_trip_ms=meter.round_trip_ms if meter.chunks and holder is Holder.POLICY else None,
             rates_hz=dict(zip(("policy", "command", "control"), rates, strict=True)),
             overruns=int(meter.overruns),
             limit=runtime.limit,

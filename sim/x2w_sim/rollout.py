@@ -92,7 +92,9 @@ class Stage:
             if record:
                 rows += maker.step(loop.now, loop.frames)
             progress.advance_to(scene.finished)
-            if loop.now >= self.procedure.time_limit_s * (CORRECTED_TIME if runtime.is_attended else 1):
+            if scene.accident or loop.now >= self.procedure.time_limit_s * (
+                CORRECTED_TIME if runtime.is_attended else 1
+            ):
                 break
         progress.success = progress.is_finished or scene.finished >= subtasks
         result = EpisodeResult(

@@ -13,4 +13,4 @@ class Scenario:
     task: str
     variation: Variation = "plain"
     moved_share: float = 0.0
-    """The chance that a plain fold's cloth is moved in mid-reach. A hard one has mishaps of its own."""
+    """The chance that a plain fold's cloth is moved, or that laundry's base skids. A hard fold has its own mishaps."""

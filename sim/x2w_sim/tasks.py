@@ -42,6 +42,11 @@ class TaskScene(Protocol):
         """Why the episode fails if it ends now, or nothing."""
         ...
 
+    @property
+    def accident(self) -> str:
+        """What has made success impossible, if anything has."""
+        ...
+
     def step(self, now: float) -> None: ...
 
 

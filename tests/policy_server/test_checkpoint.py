@@ -9,10 +9,11 @@ import safetensors.torch
 import torch
 
 from policy_server.tiny_model import CONTRACT, random_model, random_request
-from x2w_policy_server import atomic_file, checkpoint_folder
+from x2w_policy_server import checkpoint_folder
 from x2w_policy_server.checkpoint import load_checkpoint, save_checkpoint
 from x2w_policy_server.checkpoint_folder import read_contract, resolve_checkpoint
 from x2w_policy_server.xr2_policy import XR2Policy, load_policy
+from x2w_proto import atomic_file
 from x2w_proto.errors import InputError, X2WError
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from x2w_policy_server.atomic_file import write_atomically
+from x2w_proto.atomic_file import write_atomically
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 

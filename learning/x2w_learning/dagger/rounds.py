@@ -11,7 +11,7 @@ from x2w_learning.dagger.on_robot import RobotFieldwork
 from x2w_learning.dagger.plan import Extent, Plan
 from x2w_learning.dagger.retraining import Retraining
 from x2w_learning.output_folder import locked
-from x2w_policy_server.atomic_file import PARTIAL_SUFFIX
+from x2w_proto.atomic_file import PARTIAL_SUFFIX
 from x2w_proto.errors import InputError
 
 BEST = "best"

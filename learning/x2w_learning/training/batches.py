@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map
 
+from x2w_learning.training.disguises import disguise
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.action_expert import OPEN_ROW
@@ -108,14 +109,18 @@ def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: 
     spread = torch.where(rates, recipe.rate_noise, recipe.state_noise) * normaliser.state_scale
     state = true_state + spread * state_noise[own]
     is_dropped = rates & (torch.rand(size, 1, generator=generator) < recipe.rate_dropout)
-    shown_state = normaliser.normalise_state(state).masked_fill(is_dropped[own], 0.0)
+    shown_state = normaliser.normalise_state(state)
+    if recipe.shown_state_noise:
+        shown_state += recipe.shown_state_noise * torch.randn(state_noise.shape, generator=generator)[own]
+    shown_state.masked_fill_(is_dropped[own], 0.0)
+    images = disguise(data.images(frames[own]), recipe, generator, own)
 
     is_target = data.is_target(frames)
     flags = draw_flags(recipe, contract, is_target, generator)
     flaws = draw_flaws(recipe, flags, chunks.shape[-1], generator)[own] * scale[contract.max_delay // 2] / scale
     targets = (flags == OPEN_ROW) & is_target[:, None], is_target[:, auxiliary_rows(contract.horizon)]
     return Batch(
-        observation=Observation(data.images(frames[own]), *data.instructions(frames[own]), shown_state),
+        observation=Observation(images, *data.instructions(frames[own]), shown_state),
         lighting=Lighting(*(part[own] for part in draw_lighting(recipe, generator))),
         absolute_chunks=chunks,
         is_target=is_target[own],

@@ -91,6 +91,8 @@ class Recipe(BaseModel):
     state_noise: NonNegativeFloat = 0.03
     rate_noise: NonNegativeFloat = 0.25
     """Standard deviations, in each state value's scale. The second is for velocities and efforts."""
+    shown_state_noise: NonNegativeFloat = 0.0
+    """Likewise, but actions are not measured from it. It keeps a model from knowing an episode by its poses."""
     rate_dropout: Share = 0.5
     """How often all of a sample's velocities and efforts are withheld."""
     auxiliary_weight: NonNegativeFloat = 1.0
@@ -103,6 +105,10 @@ class Recipe(BaseModel):
     """The largest relative change."""
     channel_gain: Share = 0.05
     """The largest relative change of each colour."""
+    hue_turn: Share = 0.0
+    """The largest, as a share of half a turn. Not for a task in which a colour matters."""
+    image_shift: Share = 0.0
+    """The largest, as a share of the picture's width and height."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     micro_batch_size: PositiveInt | None = None

@@ -4,8 +4,6 @@ Every file is replaced atomically, and one file holds all that changes from step
 leaves a folder that resumes.
 """
 
-import fcntl
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,9 +14,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
+from x2w_learning.output_folder import locked
 from x2w_learning.training.processes import Processes
 from x2w_learning.training.recipe import EXECUTION_FIELDS, Recipe
-from x2w_policy_server.atomic_file import PARTIAL_SUFFIX, replacing, write_atomically
+from x2w_proto.atomic_file import PARTIAL_SUFFIX, replacing, write_atomically
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
@@ -68,7 +67,7 @@ class RunFolder:
 
     def save(self, state: dict[str, Tensor]) -> None:
         if self._is_main:
-            with replacing(self._state_file) as partial:
+            with replacing(self._state_file, SafetensorError) as partial:
                 safetensors.torch.save_file(state, partial)
 
     def _read_run(self) -> Run:
@@ -101,7 +100,7 @@ def open_run(path: Path, recipe: Recipe, processes: Processes) -> Iterator[RunFo
     """The run's own cache is removed when it ends, and kept for resuming if it is cut short."""
     with ExitStack() as stack:
         if processes.is_main:
-            stack.enter_context(_locked(path))
+            stack.enter_context(locked(path))
         processes.wait()
         run = RunFolder(path, recipe, processes)
         had_cache = run.own_cache.exists()
@@ -114,21 +113,3 @@ def open_run(path: Path, recipe: Recipe, processes: Processes) -> Iterator[RunFo
         processes.wait()
         if processes.is_main:
             shutil.rmtree(run.own_cache, ignore_errors=True)
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Against a second trainer. The kernel releases the lock if this process dies."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"can't use {path} as the output folder: {error.strerror}. Choose another.") from error
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"another process is training into {path}. Wait for it, or choose another.") from error
-        yield
-    finally:
-        os.close(descriptor)

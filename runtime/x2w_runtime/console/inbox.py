@@ -42,7 +42,7 @@ class Inbox:
         if self._owes_loss:
             self._was_live = self._owes_loss = False
             return Reading(-math.inf, problem=self._latest.problem)
-        presses = tuple(button for at, button in self._presses if now - at <= LATE_S)
+        presses = tuple(button for at, button in self._presses if now - at <= LATE_S or button in HALTS)
         latest, self._presses = self._latest, []
         self._was_live = latest.heard_at is not None
         if latest.heard_at is None:

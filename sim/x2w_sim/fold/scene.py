@@ -41,6 +41,9 @@ def _furniture(setup: FoldSetup) -> str:
 
 
 class FoldScene:
+    accident = ""
+    """A fold can always be mended."""
+
     def __init__(self, profile: Profile, setup: FoldSetup) -> None:
         if len(profile.hands) != 2 or not profile.cameras:
             raise InputError(f"the simulated fold needs two hands and a camera, which {profile.path} lacks.")

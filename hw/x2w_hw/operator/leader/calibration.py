@@ -1,6 +1,5 @@
 """What `x2w leader calibrate` measures, and its file."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +9,8 @@ from x2w_hw.operator.leader.servos import COUNTS_PER_TURN
 from x2w_hw.operator.leader.settings import LeaderSettings
 from x2w_hw.operator.leader.touch import Thresholds
 from x2w_hw.sections import Section
-from x2w_proto.errors import InputError, X2WError
+from x2w_proto.atomic_file import write_atomically
+from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 
 MAX_BYTES = 1 << 20
@@ -62,11 +62,4 @@ def require_calibration(settings: LeaderSettings, profile: Path) -> tuple[Thresh
 
 
 def write_calibration(calibration: Calibration, path: Path) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("w") as file:
-            print(calibration.model_dump_json(indent=2), file=file, flush=True)
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise X2WError(f"cannot write {path}: {error.strerror}. What was saved before is intact.") from error
+    write_atomically(path, calibration.model_dump_json(indent=2).encode() + b"\n")

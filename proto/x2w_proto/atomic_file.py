@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from safetensors import SafetensorError
-
 from x2w_proto.errors import X2WError
 
 PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives the file to write, which then takes the place of `path`."""
+def replacing(path: Path, *write_errors: type[Exception]) -> Iterator[Path]:
+    """Gives the file to write, which then takes the place of `path`. A library may have `write_errors` of its own."""
     partial = path.with_name(path.name + PARTIAL_SUFFIX)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -25,7 +23,7 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
-    except (OSError, SafetensorError) as error:
+    except (OSError, *write_errors) as error:
         cause = getattr(error, "strerror", error)
         raise X2WError(f"can't write {path}: {cause}. What was saved before is intact.") from error
 
