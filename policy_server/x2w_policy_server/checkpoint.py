@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 import safetensors.torch
+from safetensors import SafetensorError
 from torch import Tensor
 
 from x2w_policy_server.checkpoint_folder import (

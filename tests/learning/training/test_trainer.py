@@ -153,7 +153,7 @@ def test_folder_that_holds_something_else_is_left_alone(squares, tmp_path):
 
 
 def test_second_trainer_on_the_same_folder_is_refused(squares, tmp_path):
-    with pytest.raises(InputError, match="another process is training"):
+    with pytest.raises(InputError, match="Another writer has"):
         train(squares, tmp_path, recipe(), lambda _: run(squares, tmp_path))
 
 
