@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from x2w_policy_server.config import ModelConfig
+from x2w_policy_server.config import ModelConfig, VisionConfig
+from x2w_policy_server.keypoints import KeypointTower
 from x2w_policy_server.layers import attention_bias, stacked
 from x2w_policy_server.text import TextLayer, TextModel, mrope_table
 from x2w_policy_server.tokenizer import MAX_INSTRUCTION_TOKENS
@@ -57,15 +58,19 @@ class Backbone(nn.Module):
 
     def __init__(self, config: ModelConfig, cameras: Sequence[CameraSpec]) -> None:
         super().__init__()
-        side = config.vision.token_side
-        grids = [(camera.height // side, camera.width // side) for camera in cameras]
+        vision, width = config.vision, config.text.width
+        grids = [vision.token_grid(camera) for camera in cameras]
         scene_positions = _scene_positions(grids)
         instruction_positions = torch.arange(-MAX_INSTRUCTION_TOKENS, 0)[:, None].expand(-1, 3)
         self.exposed_layers, self.vocabulary = config.exposed_layers, config.text.vocabulary
         self.heads_per_key = config.text.heads // config.text.kv_heads
         self.image_token_counts = [rows * columns for rows, columns in grids]
         self.scene_length = len(scene_positions)
-        self.visual = VisionTower(config.vision, config.text.width, cameras)
+        self.visual = (
+            VisionTower(vision, width, cameras)
+            if isinstance(vision, VisionConfig)
+            else KeypointTower(vision, width, cameras)
+        )
         self.language_model = TextModel(config.text)
         self.register_buffer("instruction_rotary", mrope_table(instruction_positions, config.text), persistent=False)
         self.register_buffer("scene_rotary", mrope_table(scene_positions, config.text), persistent=False)

@@ -1,11 +1,10 @@
 """The sizes of an XR-2 model. One architecture serves every size."""
 
-from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from x2w_proto.contract import Contract
+from x2w_proto.contract import CameraSpec, Contract
 from x2w_proto.errors import InputError
 
 MERGE = 2
@@ -53,6 +52,24 @@ class VisionConfig(_Sizes):
     def token_side(self) -> int:
         """Pixels on the side of one image token."""
         return self.patch * MERGE
+
+    def token_grid(self, camera: CameraSpec) -> tuple[int, int]:
+        return camera.height // self.token_side, camera.width // self.token_side
+
+
+class KeypointConfig(BaseModel):
+    """In place of Qwen3-VL's vision tower."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    keypoints: PositiveInt
+    """For each camera."""
+    width: Annotated[int, Field(ge=2)]
+    token_side: ClassVar[int] = 32
+    """Pictures are sized as for the other tower."""
+
+    def token_grid(self, camera: CameraSpec) -> tuple[int, int]:
+        return 1, 1
 
 
 class Vocabulary(BaseModel):
@@ -102,7 +119,7 @@ class ModelConfig(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    vision: VisionConfig
+    vision: VisionConfig | KeypointConfig
     text: TextConfig
     expert: ExpertConfig
     exposed_layers: tuple[NonNegativeInt, ...]
@@ -141,7 +158,7 @@ class ModelConfig(BaseModel):
             )
 
 
-PRESETS: Mapping[str, ModelConfig] = {
+PRESETS: dict[str, ModelConfig] = {
     "xr2-small": ModelConfig(
         vision=VisionConfig(depth=2, width=128, heads=2, mlp_width=256, position_grid=8, deepstack_blocks=()),
         text=TextConfig(
@@ -179,3 +196,4 @@ PRESETS: Mapping[str, ModelConfig] = {
         exposed_layers=tuple(range(19, 37)),
     ),
 }
+PRESETS["xr2-keypoints"] = PRESETS["xr2-small"].model_copy(update={"vision": KeypointConfig(keypoints=32, width=32)})

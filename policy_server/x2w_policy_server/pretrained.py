@@ -8,7 +8,7 @@ from torch import Tensor
 
 from x2w_policy_server.backbone import Backbone
 from x2w_policy_server.checkpoint_folder import TOKENIZER_FILE, WEIGHTS_FILE, damaged, find_folder, read_tokenizer
-from x2w_policy_server.config import ModelConfig
+from x2w_policy_server.config import ModelConfig, VisionConfig
 from x2w_policy_server.weights import map_weights, require_weights
 
 CONFIG_FILE, INDEX_FILE = "config.json", "model.safetensors.index.json"
@@ -48,6 +48,8 @@ class Pretrained:
 def _settings(config: ModelConfig) -> dict[str, object]:
     """What the weights' shapes would not show, and the two sizes by which users tell the models apart."""
     text, vision = config.text, config.vision
+    if not isinstance(vision, VisionConfig):
+        raise InputError("this model sees by keypoints, so it can't start from Qwen3-VL. Leave out --backbone.")
     return {
         "model_type": "qwen3_vl",
         "text_config.hidden_size": text.width,

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from x2w_policy_server.layers import Settles, SideBySide
 from x2w_policy_server.model import XR2
+from x2w_policy_server.vision import VisionTower
 
 
 class Projection(nn.Module):
@@ -38,7 +39,9 @@ def settle(model: XR2, device: torch.device, dtype: torch.dtype) -> None:
         if isinstance(module, Settles):
             module.settled = module.derive().contiguous()
     visual, text, adaln = model.backbone.visual, model.backbone.language_model, model.expert.adaln
-    del visual.pos_embed, visual.position_mix, visual.patch_embed.proj.weight, adaln.embed, adaln.project
+    del adaln.embed, adaln.project
+    if isinstance(visual, VisionTower):
+        del visual.pos_embed, visual.position_mix, visual.patch_embed.proj.weight
     for part in (model.backbone, model.expert.blocks):
         _fuse(part, device, dtype)
     for module in model.modules():

@@ -1,5 +1,6 @@
 """The memory that a run will take, worked out before it takes any, and what to change if that is too much."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from x2w_learning.training.recipe import Recipe
 from x2w_policy_server import memory
 from x2w_policy_server.action_expert import ActionExpert
 from x2w_policy_server.backbone import Backbone
-from x2w_policy_server.config import MERGE, ModelConfig
+from x2w_policy_server.config import ExpertConfig, ModelConfig, TextConfig, VisionConfig
+from x2w_policy_server.keypoints import STRIDE
 from x2w_policy_server.memory import GB, HEADROOM
 from x2w_policy_server.weights import without_weights
 from x2w_proto.contract import Contract
@@ -83,23 +85,26 @@ def estimate(
 def activation_bytes(config: ModelConfig, contract: Contract, recipe: Recipe, bfloat16: bool) -> float:
     """What one sample keeps for the backward pass."""
     vision, text, expert = config.vision, config.text, config.expert
-    patches = [camera.width * camera.height // vision.patch**2 for camera in contract.cameras]
-    tokens = sum(patches) // MERGE**2 + 2 * len(patches) + PROMPT_TOKENS
+    pixels = [camera.width * camera.height for camera in contract.cameras]
+    tokens = sum(math.prod(vision.token_grid(camera)) + 2 for camera in contract.cameras) + PROMPT_TOKENS
     rows = recipe.noise_draws * (1 + contract.horizon // config.rows_per_token)
     product_bytes = HALF_BYTES if bfloat16 else FLOAT_BYTES
     kept, recomputed = 0, 0
-    for sizes, count, keys, (residuals, projections, inner) in [
-        (vision, sum(patches), max(patches), VISION_TENSORS),
+    stacks: list[tuple[VisionConfig | TextConfig | ExpertConfig, int, int, tuple[int, int, int]]] = [
         (text, tokens, tokens, TEXT_TENSORS),
         (expert, rows, tokens, EXPERT_TENSORS),
-    ]:
+    ]
+    if isinstance(vision, VisionConfig):
+        stacks.append((vision, sum(pixels) // vision.patch**2, max(pixels) // vision.patch**2, VISION_TENSORS))
+    else:  # the first layer's output is as large as two of the later ones
+        kept += sum(pixels) // STRIDE**2 * (4 * vision.width + 2 * vision.keypoints) * FLOAT_BYTES
+    for sizes, count, keys, (residuals, projections, inner) in stacks:
         products = projections * sizes.width + inner * sizes.mlp_width + sizes.heads * keys
         block = count * (FLOAT_BYTES * residuals * sizes.width + product_bytes * products)
         kept += sizes.depth * (FLOAT_BYTES * count * sizes.width if recipe.activation_checkpointing else block)
         recomputed = max(recomputed, block * recipe.activation_checkpointing)
     memories = expert.depth * tokens * text.width * 2 * FLOAT_BYTES
-    pixels = 3 * sum(patches) * vision.patch**2 * FLOAT_BYTES
-    return kept + recomputed + memories + pixels
+    return kept + recomputed + memories + 3 * sum(pixels) * FLOAT_BYTES
 
 
 def require_fit(config: ModelConfig, contract: Contract, recipe: Recipe, processes: Processes) -> Footprint:

@@ -36,7 +36,7 @@ def learning_rate(recipe: Recipe, step: int) -> float:
 def inner_matrices(trained: nn.Module, expert: ActionExpert, head: AuxiliaryHead) -> dict[Tensor, None]:
     """What Muon trains, as an ordered set. Adam has the tables, vectors, adapters, outputs and adaLN's gates."""
     outputs = (expert.output, expert.adaln.project, head.predict)
-    layers = (module for module in trained.modules() if isinstance(module, nn.Linear | nn.Conv3d))
+    layers = (module for module in trained.modules() if isinstance(module, nn.Linear | nn.Conv2d | nn.Conv3d))
     return dict.fromkeys(layer.weight for layer in layers if layer not in outputs and layer.weight.requires_grad)
 
 
