@@ -11,6 +11,7 @@ from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_cli.display import StatusLine, success_summary, timing_summary, write_report
+from x2w_cli.plain_text import plain
 from x2w_cli.recording import Recording
 from x2w_cli.run_lines import outcome_lines, status_line
 from x2w_cli.supervisors import ShadowSupervisor, Supervisor
@@ -117,7 +118,9 @@ class LiveRun:
         if recording:
             recording.recorder.begin(seed)
         ticks = run_ticks(runtime, client, cameras, self.profile, supervisor.control_dir, self._meter, tracer)
-        viewer = Viewer(runtime, self._meter)
+        viewer = Viewer(runtime, self._meter, is_blind=supervisor.is_blind)
+        for subtask in procedure.subtasks if self._options.operators else ():
+            print(plain(f"{subtask.name}: {subtask.notes or subtask.prompt}"), flush=True)
         try:
             with closing(ticks), closing(StatusLine(log_every_s=1.0)) as line:
                 for seconds in ticks:
@@ -126,7 +129,9 @@ class LiveRun:
                     if recording:
                         recording.add(rows.step(now, frames))
                     is_over = supervisor.sees_end(runtime, seconds * self._settings.speed)
-                    view = supervisor.shown(viewer.view(now, self._problems(client, cameras), self._episodes))
+                    view = viewer.view(
+                        now, self._problems(None if supervisor.is_blind else client, cameras), self._episodes
+                    )
                     if self._console:
                         self._console.show(view, frames)
                     line.show(status_line(view, runtime, supervisor.remark()))
@@ -161,7 +166,7 @@ class LiveRun:
         if result.seconds > 0:
             fate = ("saving" if recording else "not recorded") if is_kept else "discarded"
             self._episodes.append(episode_view(index + 1, result, fate))
-            print(outcome_lines(result) if is_kept else "episode discarded", flush=True)
+            print(outcome_lines(result, is_blind=supervisor.is_blind) if is_kept else "episode discarded", flush=True)
         if not is_kept:
             if recording:
                 recording.recorder.discard()

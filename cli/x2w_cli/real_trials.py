@@ -4,7 +4,6 @@ import random
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 
 from x2w_cli.display import success_summary, write_report
@@ -15,31 +14,33 @@ from x2w_hw.cameras import open_cameras
 from x2w_hw.operator.device import Button
 from x2w_hw.procedure import Procedure
 from x2w_learning.comparison import blind_order, trials_report, unaided
+from x2w_runtime.authority import Holder
 from x2w_runtime.report import EpisodeResult
 from x2w_runtime.runtime import Runtime
-from x2w_runtime.view import View
 
 
 class TrialSupervisor(Supervisor):
     def __init__(self, run_dir: Path, remark: str, *, is_blind: bool) -> None:
         super().__init__(run_dir)
-        self._remark, self._is_blind = remark, is_blind
+        self._remark, self.is_blind = remark, is_blind
+        self._helped_in: set[str] = set()
 
     def sees_end(self, runtime: Runtime, seconds: float) -> bool:
         progress = runtime.progress
-        if progress.is_over_time and progress.success is None:
-            progress.success = False
-        if progress.ending is Button.SAVE and progress.success is None:
-            progress.ending, runtime.refusal = None, "mark the trial as a success or a failure first"
+        if not progress.is_finished:
+            if runtime.authority.holder is Holder.OPERATOR:
+                self._helped_in.add(progress.subtask.name)
+            if progress.is_over_time:
+                progress.finish(False)
+            elif progress.ending is Button.SAVE:
+                progress.ending, runtime.refusal = None, "mark the trial as a success or a failure first"
         return False
 
     def remark(self) -> str:
         return self._remark
 
-    def shown(self, view: View) -> View:
-        """A policy's round trip would give it away."""
-        rates = {name: rate for name, rate in view.rates_hz.items() if name != "policy"}
-        return replace(view, round_trip_ms=None, rates_hz=rates) if self._is_blind else view
+    def complete(self, result: EpisodeResult) -> EpisodeResult:
+        return unaided(result, self._helped_in)
 
 
 def run_trials(
@@ -67,10 +68,12 @@ def run_trials(
         for number, place in enumerate(order, 1):
             result = None
             while result is None:
-                print(f"trial {number} of {len(order)}: set it up, say go, mark the outcome and save", flush=True)
+                print(
+                    f"trial {number} of {len(order)}: set it up, go home, say go, mark the outcome and save", flush=True
+                )
                 supervisor = TrialSupervisor(run_dir, f"trial {number}", is_blind=len(policies) > 1)
                 result = live.episode(procedure, clients[place], cameras, supervisor)
-                trials.append((place, result and unaided(result)))
+                trials.append((place, result))
 
 
 def _reveal(names: Sequence[str], trials: Sequence[tuple[int, EpisodeResult | None]], path: Path | None) -> None:
@@ -78,8 +81,8 @@ def _reveal(names: Sequence[str], trials: Sequence[tuple[int, EpisodeResult | No
         return
     report = trials_report(names, trials)
     write_report(path, report)
-    for candidate in report.get("candidates", [report]):
+    for number, candidate in enumerate(report.get("candidates", [report]), 1):
         if candidate["episodes"]:
-            print(f"{candidate['policy']}: {success_summary(candidate)}; {candidate['discarded']} discarded")
+            print(f"{number}. {candidate['policy']}: {success_summary(candidate)}; {candidate['discarded']} discarded")
     if "p_value" in report:
         print(f"Equal policies would differ this much with a chance of {report['p_value']:.2g} (a paired sign test).")

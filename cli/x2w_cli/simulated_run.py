@@ -39,7 +39,7 @@ class SceneSupervisor(Supervisor):
             progress.advance_to(seen.finished if count == self._subtask_count else count * (not seen.verdict))
         is_over = progress.is_finished or progress.is_over_time or seconds >= progress.procedure.time_limit_s
         if is_over and not runtime.is_attended:
-            progress.success = progress.is_finished
+            progress.finish(bool(progress.success))
             return True
         return False
 

@@ -7,13 +7,12 @@ from x2w_proto.modes import Mode
 from x2w_runtime.report import EpisodeResult
 from x2w_runtime.runtime import Runtime
 from x2w_runtime.shadow_log import ShadowLog
-from x2w_runtime.view import View
 
 
 class Supervisor:
     """The person beside a real robot. With a device they end each episode, and without one its time limit does."""
 
-    says_go = False
+    says_go = is_blind = False
     seed: int | None = None
 
     def __init__(self, control_dir: Path) -> None:
@@ -25,9 +24,6 @@ class Supervisor:
 
     def remark(self) -> str:
         return ""
-
-    def shown(self, view: View) -> View:
-        return view
 
     def complete(self, result: EpisodeResult) -> EpisodeResult:
         return result

@@ -121,6 +121,7 @@ class Controller:
     def describe(self, status: ControllerStatus) -> None:
         status.stamp, status.mode, status.cause = self.measured.stamp, self.states.mode, self.states.cause
         status.note = self.cause if self.states.cause else self.limit
+        status.runs_for_operator = self.states.runs_for_operator
         status.measured[:] = self.measured.values
         status.commanded[: self._joints] = self.command.values[POSITION, : self._joints]
         status.commanded[self._joints :] = self.command.values[VELOCITY, self._joints :]
@@ -201,7 +202,7 @@ class Controller:
     def _obey(self, now: float, request: Request) -> str:
         before, (cause, drive), targets = self.mode, self._fault, self._targets
         fault = cause.describe(self._names[drive]) or ("" if self.motion.at_rest else "the robot is still braking")
-        if request in (Request.GO, Request.HOME, Request.PARK) and self.states.armed and not fault:
+        if request in (Request.GO, Request.TAKE_OVER, Request.HOME, Request.PARK) and self.states.armed and not fault:
             fault = far_outside(self._profile, self.command.values[POSITION])
             if fault:
                 return fault.rstrip(".")

@@ -24,6 +24,7 @@ class States:
     """Whether the commanded pose must be taken from the drives again, once that is possible."""
     gave_way: bool = False
     """To a tracking error. That happens once in a stop: a load that is too heavy would otherwise sink step by step."""
+    runs_for_operator: bool = False
 
     def arm(self) -> None:
         self.armed = True
@@ -66,7 +67,9 @@ class States:
         elif request is Request.PARK:
             self.mode, self.cause = Mode.PARKING, Cause.NONE
         elif self.mode is not (wanted := Mode.HOMING if request is Request.HOME else Mode.RUNNING):
-            return self._begin(wanted, not_ready)
+            if refusal := self._begin(wanted, not_ready):
+                return refusal
+            self.runs_for_operator = request is Request.TAKE_OVER
         return ""
 
     def _clear(self, fault: str) -> str:

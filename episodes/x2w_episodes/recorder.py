@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import av
 
@@ -27,6 +28,7 @@ class Recorder:
     def __init__(self, writer: DatasetWriter) -> None:
         self._writer, self._jobs = writer, queue.SimpleQueue[Callable[[], None] | None]()
         self._journal: Journal | None = None
+        self._begun: Path | None = None
         self._encoders = ThreadPoolExecutor(max(len(writer.schema.cameras), 1), "encoder")
         self._committer = ThreadPoolExecutor(1, "committer")
         self._is_first_row, self._synced_at, self._behind_at = True, 0.0, -SHOWN_S
@@ -90,7 +92,9 @@ class Recorder:
             journal.close()
 
     def _begin(self, seed: int | None) -> None:
+        self._begun = None
         self._journal, self.failure = Journal(self._writer.root, self._writer.schema, seed, KEPT, self._encoders), ""
+        self._begun = self._journal.path
 
     def _add(self, frame: Frame, repeat_images: bool) -> None:
         if self._journal:
@@ -103,7 +107,8 @@ class Recorder:
         if journal := self._journal:
             self._journal = None
             journal.close()
-            journal.path.unlink()
+        if self._begun:  # also one that a full disk has closed, which the next start would recover
+            self._begun.unlink(missing_ok=True)
 
     def _end(self, success: bool | None, interrupted: bool, saved: Future[int | None]) -> None:
         try:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,12 @@ def blind_order(candidates: int, rounds: int, shuffler: random.Random) -> list[i
     return [each for _ in range(rounds) for each in shuffler.sample(range(candidates), candidates)]
 
 
-def unaided(result: EpisodeResult) -> EpisodeResult:
-    """A trial in which the operator took over has failed, however it ended."""
-    if any(event.kind == "takeover" for event in result.events):
-        return replace(result, success=False, failure="the operator took over")
-    return result
+def unaided(result: EpisodeResult, helped_in: Collection[str]) -> EpisodeResult:
+    """A sub-task in which the operator took over has failed, and so has its trial, however that ended."""
+    if not helped_in:
+        return result
+    subtasks = {**result.subtasks, **dict.fromkeys(helped_in, False)}
+    return replace(result, success=False, failure="the operator took over", subtasks=subtasks)
 
 
 def sign_test(first: Sequence[bool], second: Sequence[bool]) -> float:

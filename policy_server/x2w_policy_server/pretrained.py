@@ -10,6 +10,7 @@ from x2w_policy_server.backbone import Backbone
 from x2w_policy_server.checkpoint_folder import TOKENIZER_FILE, WEIGHTS_FILE, damaged, find_folder, read_tokenizer
 from x2w_policy_server.config import ModelConfig, VisionConfig
 from x2w_policy_server.weights import map_weights, require_weights
+from x2w_proto.errors import InputError
 
 CONFIG_FILE, INDEX_FILE = "config.json", "model.safetensors.index.json"
 CHOICES = "Give a Qwen3-VL model as a folder that transformers saved, or as OWNER/NAME on Hugging Face."

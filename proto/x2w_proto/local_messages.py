@@ -125,9 +125,10 @@ class ControllerStatus(Message):
     overruns = Scalar(4)
     """Ticks that ended after the next deadline, or were skipped."""
     cause = Scalar(5)
+    runs_for_operator = Scalar(6)
 
     def __init__(self, drives: int) -> None:
-        super().__init__(6, (3, drives), (drives,), (TICKS_PER_STATUS,), (NOTE_BYTES // 8,))
+        super().__init__(7, (3, drives), (drives,), (TICKS_PER_STATUS,), (NOTE_BYTES // 8,))
         self.measured, self.commanded, self.tick_us, note = self._arrays
         self._note = note.view(f"S{NOTE_BYTES}")
 

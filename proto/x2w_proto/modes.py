@@ -23,6 +23,8 @@ class Request(IntEnum):
     PARK = 5
     EXIT = 6
     HOME = 7
+    TAKE_OVER = 8
+    """A go that is only for an operator. The status says so, and so it can never start a policy."""
 
 
 class Cause(IntEnum):

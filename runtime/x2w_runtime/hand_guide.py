@@ -13,7 +13,7 @@ from x2w_proto.arrays import Array
 
 GRIP_S = 0.7
 """From open to shut, at full rate."""
-TRIGGER_MEETS = 0.2
+TRIGGER_MEETS = 0.03
 """Of the gripper's range."""
 JOG_SLACK_M, JOG_SLACK_RAD = 0.01, 0.1
 """A hand that is farther behind its goal is at a limit."""

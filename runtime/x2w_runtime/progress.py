@@ -13,14 +13,20 @@ class Progress:
         self.outcomes: dict[str, bool] = {}
         """Of the first attempt at each sub-task."""
         self.success: bool | None = None
-        self.is_under_way = self.is_finished = False
-        """Whether anyone has had control in this sub-task, and whether the last one is done."""
+        self.verdicts = 0
+        """How often that was set. Each time holds the robot."""
+        self.is_under_way = False
+        """Whether anyone has had control in this attempt."""
         self.ending: Button | None = None
         """Save or discard, once the operator has said so."""
 
     @property
     def subtask(self) -> Subtask:
         return self.procedure.subtasks[self.index]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.success is not None
 
     @property
     def is_over_time(self) -> bool:
@@ -32,25 +38,32 @@ class Progress:
         elif button is Button.RETRY:
             self.retry()
         elif button in (Button.SUCCESS, Button.FAILURE):
-            self.success = button is Button.SUCCESS
+            self.finish(button is Button.SUCCESS)
         elif button in (Button.SAVE, Button.DISCARD):
             self.ending = self.ending or button
 
     def advance(self) -> None:
-        self._end_attempt(True)
-        if self.index + 1 < len(self.procedure.subtasks):
-            self.index += 1
+        if self.is_finished or self.index + 1 == len(self.procedure.subtasks):
+            self.finish(self.success is not False)
         else:
-            self.is_finished, self.success = True, self.success is not False
+            self._end_attempt(True)
+            self.index += 1
 
     def advance_to(self, finished: int) -> None:
         """As a simulated task's own checks count its sub-tasks."""
         while self.index < finished and not self.is_finished:
             self.advance()
 
-    def retry(self) -> None:
+    def finish(self, success: bool) -> None:
+        self.success, self.verdicts, self.seconds = success, self.verdicts + 1, 0.0
+
+    def run_out(self) -> None:
         self._end_attempt(False)
-        self.is_finished, self.success = False, None if self.is_finished else self.success
+
+    def retry(self) -> None:
+        """It also takes back an outcome."""
+        self.run_out()
+        self.success = None
 
     def results(self) -> dict[str, bool]:
         """For an episode that ends now. The sub-task that it ends in shares its outcome, if it has one."""

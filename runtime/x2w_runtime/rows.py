@@ -40,6 +40,8 @@ class RowMaker:
         )
         self._seen = {camera.name: deque[CameraFrame]() for camera in profile.cameras}
         self._waiting: deque[tuple[float, Frame]] = deque()
+        self._pause: list[Frame] = []
+        """The row of a hold, which shows that the gap after it was meant. It counts only if the episode goes on."""
         self._last_tick: int | None = None
         self._began_at, self._has_waited = 0.0, False
 
@@ -63,14 +65,10 @@ class RowMaker:
 
     def _note_tick(self) -> None:
         runtime, executor, last = self._runtime, self._runtime.executor, self._last_tick
-        if runtime.authority.holder is Holder.OPERATOR:
-            control = Control.OPERATOR
-        elif executor.phase is Phase.RUNNING:
-            control = Control.POLICY
-        elif executor.phase is not Phase.WAITING and last is not None and not self._has_waited:
-            control = Control.HOLD
-        else:
-            self._has_waited = last is not None
+        is_operators, control = runtime.authority.holder is Holder.OPERATOR, Control.HOLD
+        if (is_operators or executor.phase is Phase.RUNNING) and not runtime.progress.is_finished:
+            control = Control.OPERATOR if is_operators else Control.POLICY
+        elif last is None or self._has_waited or executor.tick == last:
             return
         if last is None:
             self._began_at, last = executor.tick / executor.rate_hz, executor.tick - 1
@@ -80,12 +78,15 @@ class RowMaker:
         row = replace(row, in_rollout=runtime.authority.has_policy)
         for tick in range(executor.tick if jumps else last + 1, executor.tick + 1):
             self._waiting.append((tick / executor.rate_hz, replace(row, gap=jumps or tick < executor.tick)))
-        self._last_tick, self._has_waited = executor.tick, False
+        self._last_tick = executor.tick
+        self._has_waited = control is Control.HOLD and (executor.phase is Phase.WAITING or runtime.progress.is_finished)
 
     def _complete(self, until: float) -> list[Frame]:
-        rows = []
+        rows, self._pause = self._pause, []
         while self._waiting and self._waiting[0][0] <= until:
             rows.append(self._with_observation(*self._waiting.popleft()))
+        if self._has_waited and not self._waiting:
+            rows, self._pause = rows[:-1], rows[-1:]
         return rows
 
     def _with_observation(self, at: float, row: Frame) -> Frame:

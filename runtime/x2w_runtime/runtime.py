@@ -65,12 +65,17 @@ class Runtime:
         """Why the last button did nothing."""
         self.is_attended = False
         """Whether an operator has done anything in this episode."""
-        self._followed = -1, False
+        self._followed = -1, 0
         self._follow_progress(-math.inf)
 
     @property
     def state(self) -> str:
         return "operator" if self.authority.holder is Holder.OPERATOR else self.executor.state
+
+    @property
+    def is_travelling(self) -> bool:
+        """Whether the controller is moving the robot by itself."""
+        return self.status.mode in (Mode.HOMING, Mode.PARKING)
 
     @property
     def limit(self) -> str:
@@ -90,7 +95,7 @@ class Runtime:
     @property
     def waits_for_no_reason(self) -> bool:
         """Whether only a go is missing, and neither an operator nor a fault of the policy or robot is behind that."""
-        is_waiting = self.authority.holder is Holder.HOLD and not self.is_attended
+        is_waiting = self.authority.holder is Holder.HOLD and self.authority.has_policy and not self.is_attended
         return is_waiting and self.status.cause in (Cause.ARMED, Cause.NO_COMMAND)
 
     def on_status(self, status: ControllerStatus) -> None:
@@ -159,37 +164,54 @@ class Runtime:
         self._pilot = None
 
     def _hear_operator(self, now: float) -> None:
-        self.readings, self.requests = {device.name: device.read(now) for device in self._devices}, []
+        earlier, self.requests = self.readings, []
+        self.readings = {device.name: device.read(now) for device in self._devices}
         for name, reading in self.readings.items():
             for button in reading.presses:
-                self.is_attended, self.refusal = True, ""
-                if button in (Button.TAKE_OVER, Button.RELEASE):
-                    self.refusal = self.authority.press(now, name, button)
-                    if button is Button.TAKE_OVER and not (self.refusal or self._is_followed):
-                        self.requests.append(Request.GO)
-                elif button in REQUESTS:
-                    self.requests.append(REQUESTS[button])
-                elif button in (Button.SAVE, Button.DISCARD) and not self.executor.seconds(now):
-                    self.refusal = "this episode has not begun"
-                else:
-                    self.progress.press(button)
+                self.is_attended, self.refusal = True, self._press(now, name, button)
+            is_grabbed = reading.touched and name in earlier and not earlier[name].touched
+            if self.is_travelling and (is_grabbed or Button.TAKE_OVER in reading.presses):
+                self.requests.append(Request.HOLD)
+        if self.progress.ending:  # a start that is asked for now would reach the next episode
+            self.requests = [request for request in self.requests if request in (Request.STOP, Request.HOLD)]
+
+    def _press(self, now: float, device: str, button: Button) -> str:
+        """Returns why it does nothing."""
+        if button in (Button.TAKE_OVER, Button.RELEASE):
+            refusal = self.authority.press(now, device, button)
+            if refusal or self._is_followed or self.is_travelling:
+                return refusal
+        if button is Button.HOME and self.authority.is_ready:
+            self.requests.append(Request.HOLD)
+        if button in REQUESTS:
+            self.requests.append(REQUESTS[button])
+        elif not self.executor.seconds(now):
+            return "this episode has not begun"
+        else:
+            self.progress.press(button)
+        return ""
 
     def _follow_progress(self, now: float) -> None:
         progress = self.progress
         if progress.is_over_time:
             self.hold(now, f"the time limit of {progress.subtask.time_limit_s:g} s has passed")
-            progress.retry()
-        if (progress.index, progress.is_finished) != self._followed:
-            self._followed = progress.index, progress.is_finished
+            progress.run_out()
+        if (progress.index, progress.verdicts) != self._followed:
+            self._followed = progress.index, progress.verdicts
             self.executor.prompt = progress.subtask.prompt
             self.targets.start_pose = start_pose(self._robot.profile, progress.subtask.start)
             if progress.is_finished:
-                self.hold(now, "the task is finished")
+                self.hold(now, f"the episode has {'succeeded' if progress.success else 'failed'}")
 
     def _pass_authority(self, now: float, fault: str) -> None:
         authority, executor = self.authority, self.executor
         before, device = authority.holder, authority.device
-        problem = authority.step(now, self.readings, is_still=self._pilot is None or self._pilot.is_still)
+        problem = authority.step(
+            now,
+            self.readings,
+            is_still=self._pilot is None or self._pilot.is_still,
+            may_start_policy=not self.status.runs_for_operator,
+        )
         if authority.holder is Holder.OPERATOR:
             if before is not Holder.OPERATOR:
                 self._begin_takeover(now)

@@ -31,7 +31,8 @@ class EpisodeView:
 class View:
     task: str
     holder: str
-    """One of "policy", "operator", "hold" and "stop"."""
+    """One of "policy", "operator", "hold" and "stop". Or a state that is not safe to step into, though nobody commands:
+    "paused" resumes by itself, "ready" starts at a touch, and "travelling" moves home or parks."""
     device: str
     """The operator's, while that is the holder."""
     cause: str

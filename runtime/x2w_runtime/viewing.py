@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-from x2w_proto.modes import Mode
 from x2w_proto.rates import COMMAND_HZ
 from x2w_runtime.authority import Holder, why_lost
 from x2w_runtime.executor import Phase
@@ -23,19 +22,16 @@ def episode_view(number: int, result: EpisodeResult, fate: str) -> EpisodeView:
 
 
 class Viewer:
-    def __init__(self, runtime: Runtime, meter: Meter) -> None:
-        self._runtime, self._meter = runtime, meter
+    def __init__(self, runtime: Runtime, meter: Meter, *, is_blind: bool = False) -> None:
+        """A blind view has nothing that would tell one policy from another."""
+        self._runtime, self._meter, self._is_blind = runtime, meter, is_blind
         self._counts: deque[tuple[float, ...]] = deque(maxlen=RATE_WINDOW_S * COMMAND_HZ + 1)
 
     def view(self, now: float, problems: Sequence[str], earlier: Sequence[EpisodeView]) -> View:
         """On every tick."""
         runtime, meter, progress = self._runtime, self._meter, self._runtime.progress
         authority, executor, subtask = runtime.authority, runtime.executor, runtime.progress.subtask
-        holder, cause = authority.holder, authority.cause
-        if holder is Holder.POLICY and executor.phase is not Phase.RUNNING:
-            holder, cause = Holder.HOLD, executor.cause or "the policy is being asked for a plan"
-        elif authority.is_releasing:
-            cause = "letting go"
+        holder, cause = self._standing()
         lost = [why_lost(now, name, reading) for name, reading in runtime.readings.items() if reading.problem]
         self._counts.append((now, meter.chunks, meter.command.events, meter.control.events))
         span_s, *counts = (last - first for first, last in zip(self._counts[0], self._counts[-1], strict=True))
@@ -45,28 +41,40 @@ class Viewer:
         present = episode_view(len(earlier) + 1, runtime.result(now), "running")
         return View(
             task=progress.procedure.name,
-            holder=holder.value,
+            holder=holder,
             device=authority.device,
             cause=cause,
             advice=runtime.refusal or self._advice(),
             has_policy=authority.has_policy,
             subtask=SubtaskView(subtask.name, subtask.prompt, subtask.notes, number, count, progress.seconds, limit_s),
-            round_trip_ms=meter.round_trip_ms if meter.chunks and holder is Holder.POLICY else None,
-            rates_hz=dict(zip(("policy", "command", "control"), rates, strict=True)),
+            round_trip_ms=meter.round_trip_ms
+            if meter.chunks and holder == Holder.POLICY and not self._is_blind
+            else None,
+            rates_hz=dict(list(zip(("policy", "command", "control"), rates, strict=True))[self._is_blind :]),
             overruns=int(meter.overruns),
             limit=runtime.limit,
-            problems=tuple(filter(None, (*problems, *lost, executor.degraded))),
+            problems=tuple(filter(None, (*problems, *lost, "" if self._is_blind else executor.degraded))),
             episodes=(*earlier[-SHOWN_EPISODES:], present),
         )
+
+    def _standing(self) -> tuple[str, str]:
+        authority, executor = self._runtime.authority, self._runtime.executor
+        if authority.holder is Holder.POLICY and executor.phase is not Phase.RUNNING:
+            return "paused", ("" if self._is_blind else executor.cause) or "the policy is being asked for a plan"
+        if self._runtime.is_travelling:
+            return "travelling", authority.cause
+        if authority.is_ready:
+            return "ready", authority.cause
+        return authority.holder.value, "letting go" if authority.is_releasing else authority.cause
 
     def _advice(self) -> str:
         runtime, holder = self._runtime, self._runtime.authority.holder
         if holder is Holder.STOP:
             return "Deal with the cause, then clear the stop"
-        if holder is not Holder.HOLD or runtime.status.mode in (Mode.HOMING, Mode.PARKING):
+        if runtime.progress.is_finished:
+            return "Recording has ended. Save or discard the episode, or retry"
+        if holder is not Holder.HOLD or runtime.is_travelling:
             return ""
-        if runtime.progress.is_finished or runtime.progress.success is not None:
-            return "Save or discard the episode"
         if (away := runtime.away_from_start) and not runtime.progress.is_under_way:
             return f"{away}: home moves there"
         return "Say go, or take over" if runtime.authority.has_policy else "Take over to demonstrate"

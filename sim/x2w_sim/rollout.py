@@ -96,14 +96,16 @@ class Stage:
                 CORRECTED_TIME if runtime.is_attended else 1
             ):
                 break
-        progress.success = progress.is_finished or scene.finished >= subtasks
+        success = bool(progress.success) or scene.finished >= subtasks
+        if not success:
+            progress.finish(False)
         result = EpisodeResult(
             seed,
-            progress.success,
+            success,
             loop.now,
             scene.world.judge.violations,
             tuple(runtime.executor.events),
-            "" if progress.success else scene.verdict,
+            "" if success else scene.verdict,
             progress.results(),
         )
         return Rollout(result, ticks, runtime.executor.motion_start_tick, rows + maker.finish())

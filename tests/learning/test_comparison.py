@@ -3,12 +3,11 @@ import random
 import pytest
 
 from x2w_learning.comparison import blind_order, sign_test, trials_report, unaided
-from x2w_runtime.executor import Event
 from x2w_runtime.report import EpisodeResult
 
 
-def result(success, *kinds):
-    return EpisodeResult(None, success, 1.0, None, tuple(Event(0.0, kind, "") for kind in kinds))
+def result(success):
+    return EpisodeResult(None, success, 1.0, None, ())
 
 
 def test_each_pair_has_both_policies_in_either_order():
@@ -22,7 +21,7 @@ def test_sign_test_counts_only_the_pairs_that_differ(wins, losses, chance):
 
 
 def test_report_reveals_who_ran_what_and_a_takeover_is_a_failure():
-    trials = [(1, result(True)), (0, None), (0, unaided(result(True, "takeover"))), (0, unaided(result(True, "hold")))]
+    trials = [(1, result(True)), (0, None), (0, unaided(result(True), {"fold"})), (0, unaided(result(True), ()))]
     report = trials_report(["old", "new"], trials)
     found = [(each["policy"], each["success_rate"], each["discarded"]) for each in report["candidates"]]
     assert (found, report["order"]) == ([("old", 0.5, 1), ("new", 1.0, 0)], [1, 0, 0])

@@ -58,10 +58,29 @@ def test_retry_restarts_the_clock_and_marks_can_be_changed_until_saving(robot, r
 
 
 def test_home_goes_to_the_present_subtasks_start(robot, read):
-    run = Operated(robot, read(TEA), policy=False).press("hold").press("next").press("save")
-    assert run.runtime.refusal == "this episode has not begun" and "head_yaw" in run.runtime.away_from_start
+    run = Operated(robot, read(TEA), policy=False).press("take_over").press("next").press("release", 0.5)
+    assert run.runtime.authority.is_ready and "head_yaw" in run.runtime.away_from_start
     assert run.press("home", 1.5).commanded[4] == pytest.approx(0.3, abs=0.01)
-    assert run.runtime.progress.results() == {}
+
+
+@pytest.mark.parametrize("button", ["next", "success", "failure", "save"])
+def test_press_before_an_episode_has_begun_marks_nothing(robot, read, button):
+    run = Operated(robot, read(TEA), policy=False).press(button)
+    progress = run.runtime.progress
+    assert (run.runtime.refusal, progress.index, progress.success, progress.ending) == (
+        "this episode has not begun",
+        0,
+        None,
+        None,
+    )
+
+
+def test_each_outcome_holds_and_what_follows_it_is_recorded_only_after_a_retry(robot):
+    run = Operated(robot).press("next", 1)
+    recorded = len(run.rows)
+    assert run.holder == "hold" and run.press("take_over", 0.3).press("release", 1).holder == "policy"
+    assert run.press("next", 1).holder == "hold" and len(run.rows) == recorded
+    assert len(run.press("retry").press("go", 1).rows) > recorded and run.runtime.progress.success is None
 
 
 def test_file_takes_the_zones_that_it_names_or_is_named_after(read):

@@ -6,7 +6,7 @@ from benchmarks.support.takeover_trials import run_takeovers
 
 from runtime.operated import Handset, Operated
 from x2w_episodes.frame import Control, Label
-from x2w_proto.modes import Mode
+from x2w_proto.modes import Cause, Mode, Request
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -109,5 +109,33 @@ def test_demonstration_asks_no_policy_and_stands_between_takeovers(robot):
     assert run.holder == "hold" and run.stays_still()
     run.press("take_over", 0.5)
     assert not run.queries and run.commanded[4] > 0.5
-    assert {(row.control, row.label) for row in run.rows} == {(Control.OPERATOR, Label.DEMONSTRATION)}
-    assert np.flatnonzero([row.gap for row in run.rows]).tolist() == [27]
+    assert {row.label for row in run.rows} == {Label.DEMONSTRATION}
+    assert np.flatnonzero([row.control is not Control.OPERATOR for row in run.rows]).tolist() == [27]
+    assert np.flatnonzero([row.gap for row in run.rows]).tolist() == [28]
+
+
+def test_touch_long_after_a_go_moves_nothing(robot):
+    run = Operated(robot, policy=False).run(10)
+    run.device.touched = True
+    assert run.move(0, joints={"head_yaw": 1}).stays_still() and "nobody took over" in run.runtime.authority.cause
+
+
+def test_go_of_a_takeover_that_nobody_claims_never_starts_the_policy(robot):
+    run = Operated(robot).press("hold", 1)
+    asked, run.loop.request = len(run.queries), Request.TAKE_OVER
+    assert run.stays_still() and len(run.queries) == asked and "lapsed" in run.runtime.authority.cause
+    assert run.press("go", 0.3).holder == "policy"
+
+
+def test_second_device_may_step_in_while_the_first_lets_go(robot):
+    run = Operated(robot, devices=[Handset("first"), other := Handset("second")]).press("take_over").press("release")
+    assert run.press("take_over", 1, other).runtime.authority.device == "second" and "release" not in run.kinds
+
+
+@pytest.mark.parametrize("by_touch", [False, True])
+def test_reaching_for_the_robot_on_its_way_home_holds_it(robot, by_touch):
+    run = Operated(robot).run(0.5).press("hold", 1).press("home", 0.2)
+    assert run.runtime.is_travelling
+    run.device.touched = by_touch
+    assert (run.run(0.5) if by_touch else run.press("take_over", 0.5)).stays_still()
+    assert run.runtime.status.cause == Cause.HOLD_REQUEST

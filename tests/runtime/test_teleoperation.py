@@ -58,6 +58,7 @@ def test_clutched_hand_turns_about_the_bases_axes(run):
 
 
 def test_slack_trigger_does_not_drop_what_the_gripper_holds(run):
+    assert run.move(0.5, grips={"left_hand": 0.0}).commanded[GRIPPER] == pytest.approx(0.6, abs=0.01)
     assert run.move(1, grip_rates={"left_hand": 1}).commanded[GRIPPER] < 0.01
     assert run.move(0.5, grips={"left_hand": 0.0}).commanded[GRIPPER] < 0.01
     assert run.move(0.1, grips={"left_hand": 1.0}).move(0.5, grips={"left_hand": 0.0}).commanded[GRIPPER] > 0.69

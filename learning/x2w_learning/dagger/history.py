@@ -1,7 +1,7 @@
 """All that a run of `x2w dagger` has done, in one file that is replaced atomically. Nothing here imports torch."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -25,6 +25,11 @@ class Trial(Record):
     failure: str = ""
     subtasks: dict[str, bool]
     """Those that it reached, and whether it finished them."""
+
+    @classmethod
+    def of(cls, result: object) -> Self:
+        """From an `EpisodeResult`."""
+        return cls.model_validate(result, from_attributes=True)
 
 
 class Round(Record):

@@ -103,7 +103,7 @@ class SimulatedFieldwork:
             for result in evaluate(
                 self._profile, self._conditions, self._candidate(policy), left, workers=self._workers
             ):
-                yield Trial(**{name: getattr(result, name) for name in Trial.model_fields})
+                yield Trial.of(result)
                 self._report(stage, len(done), len(seeds), f"{sum(trial.success for trial in done)} succeeded")
 
     def _record(

@@ -11,11 +11,13 @@ from x2w_episodes.layout import INFO_PATH
 from x2w_episodes.reader import Dataset
 from x2w_hw.procedure import Procedure
 from x2w_hw.profile import STAND_IN, Profile
+from x2w_learning.comparison import unaided
 from x2w_learning.dagger.history import Round, RoundFolder, Trial
 from x2w_learning.dagger.plan import Plan
 from x2w_learning.training.stretches import row_labels
 from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ
+from x2w_runtime.report import EpisodeResult
 
 
 class OperatorNeeded(Exception):
@@ -36,12 +38,10 @@ def _subtasks(episode: Episode) -> list[str]:
 
 
 def trial_of(episode: Episode) -> Trial:
-    """A sub-task in which the operator took over has failed, and so has its episode."""
-    names = _subtasks(episode)
-    helped = {name for name, label in zip(names, row_labels(episode), strict=True) if label == Label.INTERVENTION}
-    subtasks = {name: name not in helped and (name != names[-1] or bool(episode.success)) for name in names}
-    failure = "the operator took over" if helped else "" if episode.success else "marked as a failure"
-    return Trial(seed=None, success=not failure, seconds=len(episode) / COMMAND_HZ, failure=failure, subtasks=subtasks)
+    names, success = _subtasks(episode), bool(episode.success)
+    helped_in = {name for name, label in zip(names, row_labels(episode), strict=True) if label == Label.INTERVENTION}
+    subtasks = {name: success or name != names[-1] for name in names}
+    return Trial.of(unaided(EpisodeResult(None, success, len(episode) / COMMAND_HZ, None, (), "", subtasks), helped_in))
 
 
 class RobotFieldwork:

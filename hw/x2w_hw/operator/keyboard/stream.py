@@ -33,7 +33,7 @@ class KeyStream:
             elif sequence := SEQUENCE.match(text, at):
                 self._is_pasting, at = sequence[0].endswith(PASTE_START), sequence.end()
             else:
-                keys.append(NAMES.get(chr(text[at]), chr(text[at])))
+                keys.append(NAMES.get(chr(text[at]), chr(text[at]).lower()))
                 at += 1
         # Keys that pile into an unfinished sequence don't prolong the wait, or they could keep a stop out for good.
         if at or not self._rest or self._is_pasting:

@@ -25,7 +25,7 @@ class Typist:
     def step(self, keys: Sequence[str], now: float) -> Reading:
         # Two new keys in one tick were pasted, into a terminal that does not mark a paste.
         if len(set(keys) - {self._last_key}) > 1 or self._presses.is_late(now):
-            keys = [key for key in keys if BUTTON_KEYS.get(key) is Button.STOP]
+            keys = [key for key in keys if BUTTON_KEYS.get(key) in HALTS]
         for key in keys:
             self._strike(key, now)
         if now - self._last_at > REPEATS_WITHIN_S:

@@ -21,6 +21,9 @@ export const spaced = (name) => name.replaceAll("_", " ");
 export const outcome = (success) => (success === null ? "" : success ? "success" : "failure");
 export const figure = (value, unit = "") => (Number.isFinite(value) ? `${value.toFixed(0)}${unit}` : "–");
 
+// These must not look like a hold, which it is safe to step into.
+const MAY_MOVE = { paused: "Paused: resumes by itself", ready: "Ready: a touch takes over", travelling: "Moving by itself" };
+
 // Who has control and why. `kind` chooses the colour.
 export function standing(link) {
   const view = link.state?.view;
@@ -34,9 +37,10 @@ export function standing(link) {
     operator: link.isDriving ? "You are in control" : `Operator in control: ${view.device}`,
     hold: "Holding",
     stop: "Stopped",
+    ...MAY_MOVE,
   }[view.holder];
   const cause = capital(view.cause.replace(`${title.toLowerCase()}: `, ""));
-  return { kind: view.holder, title, cause, advice: link.notice || capital(view.advice) };
+  return { kind: view.holder in MAY_MOVE ? "policy" : view.holder, title, cause, advice: link.notice || capital(view.advice) };
 }
 
 export function timer({ seconds, time_limit_s: limit }) {
