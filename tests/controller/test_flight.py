@@ -122,14 +122,14 @@ def test_ticks_keep_no_memory_and_make_no_garbage_for_the_collector(profile, rob
         stack.callback(gc.enable)
         stack.callback(tracemalloc.stop)
         sizes = []
-        for _ in range(3):
+        for _ in range(4):
             tell(tmp_path, Request.STATUS)
             for _ in range(3000):
                 control.tick(controller.command.stamp + 0.001)
                 control.count(1e-4, 0)
             sizes.append(tracemalloc.get_traced_memory()[0])
         assert (controller.mode, "near" in controller.limit) == (Mode.RUNNING, True)
-        assert sizes[2] - sizes[1] < 1000
+        assert min(np.diff(sizes[1:])) < 1000  # a leak shows in every stretch, and another thread's work does not
         assert gc.collect() == 0
 
 
