@@ -121,3 +121,42 @@ def test_red_cloth_is_red_in_the_head_camera_and_on_the_side_where_it_lies(stage
     columns = np.nonzero((image[..., 0] > 150) & (image[..., 1:].max(axis=-1) < 30))[1]
     assert len(columns) > 500
     assert columns.mean() < 60
+
+
+@pytest.fixture(scope="module")
+def hard(profile):
+    with closing(Stage(profile, Conditions(Scenario("fold", "hard"), 0.1, Settings()))) as stage:
+        yield stage
+
+
+def test_hard_seeds_span_their_variation_and_a_third_has_a_mishap(profile):
+    setups = [draw_setup(profile, seed, variation="hard") for seed in range(900)]
+    values = np.array([[*setup.placement, setup.side / 0.26 - 1] for setup in setups])
+    assert np.abs(values).max(axis=0) == pytest.approx([0.12, 0.12, np.radians(35), 0.25], rel=0.02)
+    slips, pushes = (np.array([bool(getattr(setup, name)) for setup in setups]) for name in ("slip", "move"))
+    assert [slips.mean(), pushes.mean()] == pytest.approx([1 / 6, 1 / 6], abs=0.03) and not (slips & pushes).any()
+    assert len({(setup.table_height, setup.table_colour, setup.light) for setup in setups}) == 900
+
+
+def test_corner_slips_and_the_scripted_expert_takes_it_again(hard):
+    loop, holds = hard.begin_scripted(3), [0]
+    loop.draws_every_tick = False
+    while not loop.scene.success and loop.now < 12:
+        loop.advance()
+        holds += [held] * ((held := int(loop.scene.holds_corners.sum())) != holds[-1])
+    assert loop.scene.success and holds[-4:] == [2, 1, 2, 0]
+
+
+@pytest.mark.parametrize(("shoulder_error", "mistakes"), [(0.0, []), (0.12, ["a gripper closes beside its corner"])])
+def test_scripted_operator_lets_a_good_fold_be_and_mends_a_bad_grasp(hard, profile, shoulder_error, mistakes):
+    operators = []
+
+    def policy(scene):
+        expert, error = hard.expert(scene), shoulder_error * np.eye(25)[7]
+        return lambda query: expert(query) + error * (not operators[0].mistakes)
+
+    loop = hard.begin(2, profile.contract, policy, lambda scene: operators.append(hard.operator(scene)) or operators)
+    loop.draws_every_tick = False
+    result = hard.finish(2, loop).result
+    assert (result.success, result.limit_violations, operators[0].mistakes) == (True, 0, mistakes)
+    assert [event.kind for event in result.events] == ["takeover", "release", "resume"] * len(mistakes)

@@ -15,11 +15,13 @@ HAND_TILT = 0.6  # rad forward from straight down, which keeps the far corners i
 GRASP_HEIGHT, RELEASE_HEIGHT, CLEAR_HEIGHT = 0.01, 0.022, 0.1  # m above the cloth
 ARC_HEIGHT = 0.36  # of the cloth's side. At a half the cloth would be taut, and drag.
 REACH_BASE_S, REACH_S_PER_M = 0.7, 2.8
+NUDGE_BASE_S, NUDGE_S_PER_M = 0.25, 8.0
+"""For a few centimetres. A policy that learns from slow corrections hovers."""
 GRIP_S, CARRY_S, SHORTEST_CARRY_S, RETREAT_S, BRAKE_S = 0.3, 1.8, 0.6, 0.7, 0.5
 SHUT = 0.02  # rad from the gripper's stop
 MOVED_M, PLACED_M = 0.008, 0.033
-HANDS_BACK_AT = 0.1
-"""Of the carry, after a new grasp: late enough to see that it holds, and before the hands have gathered speed."""
+HANDS_BACK_AT = 0.4
+"""Of the carry, after a new grasp. Corrections that end sooner teach a policy to grasp again and again."""
 
 
 class FoldScript:
@@ -75,7 +77,7 @@ class FoldScript:
                 resting[arm] = waiting[arm]
         goal = self._arms_at(corners, GRASP_HEIGHT, resting, hands)
         distance = np.linalg.norm(self._robot.hand_poses(start)[:, :3] - corners, axis=1)[hands].max()
-        duration_s = REACH_BASE_S + REACH_S_PER_M * distance
+        duration_s = min(REACH_BASE_S + REACH_S_PER_M * distance, NUDGE_BASE_S + NUDGE_S_PER_M * distance)
         share = progress(duration_s)
         bow = self._arms_at(corners, GRASP_HEIGHT + distance / 8, goal, hands) - goal
         reach = take_up(glide(start, goal, duration_s), velocity, duration_s) + bow * 16 * (share * (1 - share)) ** 2

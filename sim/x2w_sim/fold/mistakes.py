@@ -16,7 +16,8 @@ LANDING_HEIGHT_M, LANDING_MISS_M = 0.04, 0.03
 DRAGGED_M = 0.03
 EMPTY_HANDED_S = 0.6
 """In which a policy may notice a slip by itself."""
-STALL_S, STALL_M = 1.0, 0.01
+STALL_S, STALL_M = 1.2, 0.025
+SINKING_M = 0.01
 
 
 class FoldWatch:
@@ -51,7 +52,7 @@ class FoldWatch:
         if (
             is_held
             & (gaps > LANDING_MISS_M)
-            & (is_opening | (is_landing & (tips[:, 2] < self._places[0][:, 2] - STALL_M)))
+            & (is_opening | (is_landing & (tips[:, 2] < self._places[0][:, 2] - SINKING_M)))
         ).any():
             return "a corner lands beside its partner"
         if self._is_dragged() and not self._has_dragged:
