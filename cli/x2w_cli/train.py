@@ -34,7 +34,9 @@ def train(
             show_default="the one that the dataset names",
         ),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="xr2-small, xr2-keypoints or xr2-5b.", show_default="xr2-small")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="xr2-small, xr2-keypoints or xr2-5b.", show_default="xr2-small")
+    ] = None,
     backbone: Annotated[
         str | None,
         typer.Option(help="Qwen3-VL to start from, as a folder or a hub id.", show_default="for xr2-5b, Qwen's own"),

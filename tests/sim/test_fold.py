@@ -143,7 +143,8 @@ def test_corner_slips_and_the_scripted_expert_takes_it_again(hard):
     loop.draws_every_tick = False
     while not loop.scene.success and loop.now < 12:
         loop.advance()
-        holds += [held] * ((held := int(loop.scene.holds_corners.sum())) != holds[-1])
+        if (held := int(loop.scene.holds_corners.sum())) != holds[-1]:
+            holds.append(held)
     assert loop.scene.success and holds[-4:] == [2, 1, 2, 0]
 
 
