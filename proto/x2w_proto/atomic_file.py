@@ -14,6 +14,7 @@ PARTIAL_SUFFIX = ".partial"
 def replacing(path: Path, *write_errors: type[Exception]) -> Iterator[Path]:
     """Gives the file to write, which then takes the place of `path`. A library may have `write_errors` of its own."""
     partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    errors = (OSError, *write_errors)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
@@ -23,7 +24,7 @@ def replacing(path: Path, *write_errors: type[Exception]) -> Iterator[Path]:
         with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
-    except (OSError, *write_errors) as error:
+    except errors as error:
         cause = getattr(error, "strerror", error)
         raise X2WError(f"can't write {path}: {cause}. What was saved before is intact.") from error
 

@@ -31,4 +31,5 @@ def test_saved_model_serves_the_same_chunk_and_looks_at_every_camera(tmp_path):
     np.testing.assert_array_equal(policy.infer(request), chunk)
     for image in request.images.values():
         image[:20] = 0
-        assert not np.allclose(chunk, chunk := policy.infer(request))
+        before, chunk = chunk, policy.infer(request)
+        assert not np.allclose(before, chunk)

@@ -170,7 +170,7 @@ def test_empty_dataset_missing_compiler_and_bad_recipe_are_explained(squares, tm
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(InputError, match="needs no-such-compiler"):
         run(squares, tmp_path / "out", compile=True)
-    with pytest.raises(InputError, match=r"Choose from xr2-small, xr2-5b; steps: .* greater than 0"):
+    with pytest.raises(InputError, match=r"Choose from xr2-small, xr2-5b, xr2-keypoints; steps: .* greater than 0"):
         Recipe.from_options(model="xr2-huge", steps=0)
 
 
