@@ -2,8 +2,13 @@ import random
 
 import pytest
 
+from runtime.operated import Operated
+from x2w_cli.real_trials import TrialSupervisor
+from x2w_cli.run_lines import status_line
 from x2w_learning.comparison import blind_order, sign_test, trials_report, unaided
+from x2w_runtime.meter import Meter
 from x2w_runtime.report import EpisodeResult
+from x2w_runtime.viewing import Viewer
 
 
 def result(success):
@@ -25,3 +30,25 @@ def test_report_reveals_who_ran_what_and_a_takeover_is_a_failure():
     report = trials_report(["old", "new"], trials)
     found = [(each["policy"], each["success_rate"], each["discarded"]) for each in report["candidates"]]
     assert (found, report["order"]) == ([("old", 0.5, 1), ("new", 1.0, 0)], [1, 0, 0])
+
+
+def test_trial_needs_an_outcome_and_only_a_takeover_before_that_fails_it(robot, tmp_path):
+    def press(*buttons):
+        for button in buttons:
+            supervisor.sees_end(run.press(button).runtime, 0.0)
+        return supervisor.complete(run.runtime.result(run.loop.now)).success
+
+    run, supervisor = Operated(robot), TrialSupervisor(tmp_path, "trial 1", is_blind=True)
+    assert press("save") is None and not run.runtime.progress.ending and "mark the trial" in run.runtime.refusal
+    run.press("success", 1)
+    assert press("take_over") is True and run.holder == "operator"
+    assert press("retry", "success") is False
+
+
+@pytest.mark.parametrize("is_blind", [False, True])
+def test_blind_view_hides_the_round_trip(robot, is_blind):
+    meter, runtime = Meter(), Operated(robot).runtime
+    meter.chunks, meter.round_trip_ms = 1, 42.0
+    view = Viewer(runtime, meter, is_blind=is_blind).view(1.0, (), ())
+    assert (view.round_trip_ms is None, "policy" not in view.rates_hz) == (is_blind, is_blind)
+    assert ("round trip" in status_line(view, runtime, "trial 1" * is_blind)) != is_blind

@@ -24,7 +24,10 @@ class Handset:
         return Reading(min(now, self.silent_since), self.motion, presses, self.touched)
 
     def follow(self, action, has_control):
-        self.followed = action
+        pass
+
+    def close(self):
+        pass
 
 
 class Operated:
