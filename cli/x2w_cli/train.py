@@ -104,6 +104,6 @@ def train(
             progress.update(now.stage, now.done, now.total, losses)
 
         trained = trainer.train(data, out, chosen, show, profile)
-    scoring = f"x2w eval --ckpt {out} --task fold" + (f" --robot {robot}" if robot else "")
+    scoring = f"x2w eval --ckpt {out} --task TASK" + (f" --robot {robot}" if robot else "")
     if os.environ.get("RANK", "0") == "0":
         print(f"{out}: trained for {trained} steps. Score it with: {scoring}")
