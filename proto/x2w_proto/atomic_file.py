@@ -14,7 +14,7 @@ PARTIAL_SUFFIX = ".partial"
 def replacing(path: Path, *write_errors: type[Exception]) -> Iterator[Path]:
     """Gives the file to write, which then takes the place of `path`. A library may have `write_errors` of its own."""
     partial = path.with_name(path.name + PARTIAL_SUFFIX)
-    errors = (OSError, *write_errors)
+    errors: tuple[type[Exception], ...] = (OSError, *write_errors)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
