@@ -139,3 +139,14 @@ def test_reaching_for_the_robot_on_its_way_home_holds_it(robot, by_touch):
     run.device.touched = by_touch
     assert (run.run(0.5) if by_touch else run.press("take_over", 0.5)).stays_still()
     assert run.runtime.status.cause == Cause.HOLD_REQUEST
+
+
+def test_reply_that_outlasts_a_whole_takeover_is_dropped(robot):
+    run = Operated(robot)
+    run.loop.link.round_trip_s, asked = 0.7, len(run.queries)
+    while len(run.queries) == asked:
+        run.run(1 / 30)
+    run.loop.link.round_trip_s = 0.3
+    assert run.press("take_over").press("release", 0.4).holder == "policy" and len(run.queries) == asked + 1
+    assert run.stays_still(0.4) and run.kinds == ["takeover", "release"]
+    assert run.run(0.3).kinds[-1] == "resume"
