@@ -19,6 +19,7 @@ from x2w_hw.cameras import Cameras, open_cameras
 from x2w_hw.model import RobotModel
 from x2w_hw.operator.device import Button, Device
 from x2w_hw.operator.opening import open_devices
+from x2w_hw.operator.presses import HALTS
 from x2w_hw.procedure import Procedure
 from x2w_hw.profile import Profile
 from x2w_proto.metrics_page import metrics_page
@@ -91,10 +92,8 @@ class LiveRun:
 
     def rehearse(self, procedure: Procedure, client: PolicyClient | None, run_dir: Path, devices: str) -> None:
         """The shadow controller has a private folder, so the go that it gets can't reach one that drives the robot."""
-        log, options = (
-            ShadowLog(self.profile),
-            ("--robot", self.profile.path, "--run-dir", run_dir, "--devices", devices),
-        )
+        log = ShadowLog(self.profile)
+        options = ("--robot", self.profile.path, "--run-dir", run_dir, "--devices", devices)
         with (
             tempfile.TemporaryDirectory(prefix="x2w-") as private,
             closing(Child("controller", "controller", *options, "--shadow", private)) as controller,
@@ -149,7 +148,7 @@ class LiveRun:
     def _hear_between_episodes(self, runtime: Runtime, supervisor: Supervisor) -> None:
         """What was pressed meanwhile was meant for neither episode, but a stop or a hold still counts."""
         for button in (button for device in self._devices for button in device.read(time.monotonic()).presses):
-            if button in (Button.STOP, Button.HOLD):
+            if button in HALTS:
                 runtime.is_attended = True
                 tell(supervisor.control_dir, Request[button.name])
 

@@ -41,6 +41,7 @@ def collect(
 ) -> Iterator[EpisodeResult | None]:
     """One item for each seed: None where `out` has it already. Only successful episodes are saved."""
     subtasks = simulated_procedure(profile, scenario.task, scenario.variation).subtasks
+    names, prompts = [each.name for each in subtasks], [each.prompt for each in subtasks]
     if pools.pool_of(seeds) != "training":
         raise InputError(
             f"seeds {seeds[0]} to {seeds[-1]} leave the training pool, 0 to {pools.TRAINING[-1]}. "
@@ -55,9 +56,9 @@ def collect(
             if rollout.result.success:
                 first_tick = rollout.motion_start_tick - LEAD_IN_TICKS
                 frames = (
-                    Frame(tick.state, tick.action, tick.images, subtask.prompt, subtask=subtask.name)
+                    Frame(tick.state, tick.action, tick.images, prompts[tick.subtask], subtask=names[tick.subtask])
                     for tick in rollout.ticks
-                    if tick.index >= first_tick and (subtask := subtasks[tick.subtask])
+                    if tick.index >= first_tick
                 )
                 writer.save_episode(frames, seed=rollout.result.seed, success=True)
             yield rollout.result

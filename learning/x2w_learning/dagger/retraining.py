@@ -46,12 +46,9 @@ class Retraining:
             raise InputError(f"--trainer names no program that can be run: {plan.trainer}")
         if not plan.trainer and is_foreign(plan.base):
             raise InputError(f"{plan.base} is not XR-2, so only its own trainer can continue it. Give --trainer.")
-        for name in (
-            {plan.base, plan.restart_from} - {""}
-            if not (plan.trainer or RoundFolder(run, 0).checkpoint.exists())
-            else ()
-        ):
-            profile.require_fit(read_contract(resolve_checkpoint(name)), name)
+        if not (plan.trainer or RoundFolder(run, 0).checkpoint.exists()):
+            for name in {plan.base, plan.restart_from} - {""}:
+                profile.require_fit(read_contract(resolve_checkpoint(name)), name)
 
     def located(self, policy: str) -> str:
         return str(self._run / policy) if (self._run / policy).exists() else policy
