@@ -1,6 +1,7 @@
 """Draws a world from its cameras."""
 
 import os
+from collections.abc import Sequence
 from typing import Self
 
 import cv2
@@ -17,11 +18,15 @@ OVERSAMPLING = 2
 MAX_GEOMS = 500
 
 
+def _viewport(left: int, width: int, height: int) -> mujoco.MjrRect:
+    return mujoco.MjrRect(OVERSAMPLING * left, 0, OVERSAMPLING * width, OVERSAMPLING * height)
+
+
 class Renderer:
     """One OpenGL context for any number of worlds of one task, since making it costs more than an episode's frames."""
 
     def __init__(self, world: ClothWorld, width: int, height: int) -> None:
-        """`width` and `height` are those of the largest picture that it will draw."""
+        """`width` and `height` are those of the largest picture, or row of pictures, that it will draw."""
         model, width, height = world.model, OVERSAMPLING * width, OVERSAMPLING * height
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
         try:
@@ -42,22 +47,33 @@ class Renderer:
 
     @classmethod
     def for_cameras(cls, world: ClothWorld, cameras: tuple[Camera, ...]) -> Self:
-        return cls(world, max(camera.width for camera in cameras), max(camera.height for camera in cameras))
+        return cls(world, sum(camera.width for camera in cameras), max(camera.height for camera in cameras))
 
     def draw(self, world: ClothWorld, camera: str, width: int, height: int) -> Image:
+        return self._draw_row(world, [(camera, width, height)])[0]
+
+    def _draw_row(self, world: ClothWorld, views: Sequence[tuple[str, int, int]]) -> list[Image]:
+        """Side by side, and read back at once, because each reading waits for a GPU's turn."""
         self._gl.make_current()
-        model, data = world.model, world.data
-        self._view.fixedcamid = model.camera(camera).id
-        mujoco.mjv_updateScene(model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
-        viewport = mujoco.MjrRect(0, 0, OVERSAMPLING * width, OVERSAMPLING * height)
-        pixels = np.empty((viewport.height, viewport.width, 3), np.uint8)
-        mujoco.mjr_render(viewport, self._scene, self._context)
-        mujoco.mjr_readPixels(pixels, None, viewport, self._context)
-        # OpenGL's rows run from the bottom up.
-        return np.flipud(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)).astype(np.uint8, order="C")
+        model, data, places, left = world.model, world.data, [], 0
+        for camera, width, height in views:
+            self._view.fixedcamid = model.camera(camera).id
+            mujoco.mjv_updateScene(
+                model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene
+            )
+            mujoco.mjr_render(_viewport(left, width, height), self._scene, self._context)
+            places.append(np.s_[height - 1 :: -1, left : left + width])  # OpenGL's rows run from the bottom up
+            left += width
+        size = left, max(height for _, _, height in views)
+        whole = _viewport(0, *size)
+        pixels = np.empty((whole.height, whole.width, 3), np.uint8)
+        mujoco.mjr_readPixels(pixels, None, whole, self._context)
+        row = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+        return [row[place].astype(np.uint8, order="C") for place in places]
 
     def capture(self, world: ClothWorld, cameras: tuple[Camera, ...]) -> dict[str, Image]:
-        images = {camera.name: self.draw(world, camera.name, camera.width, camera.height) for camera in cameras}
+        row = self._draw_row(world, [(camera.name, camera.width, camera.height) for camera in cameras])
+        images = {camera.name: image for camera, image in zip(cameras, row, strict=True)}
         # A real sensor never repeats a picture, and one that does counts as frozen. This stands in for its noise.
         step_bits = np.unpackbits(np.uint8(round(world.data.time / world.model.opt.timestep) % 256))
         for image in images.values():

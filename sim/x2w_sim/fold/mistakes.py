@@ -9,14 +9,14 @@ from x2w_proto.arrays import Array
 from x2w_proto.rates import COMMAND_HZ
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.success import CORNER_GAP_M
+from x2w_sim.grasp import REACH_M
 
-CLOSING_BELOW, OPENING_ABOVE = 0.5, 0.1  # rad, of a gripper's command
-GRASP_MISS_M, GRASP_TOO_HIGH_M = 0.018, 0.026
-LANDING_HEIGHT_M, LANDING_MISS_M = 0.04, 0.03
+CLOSING_BELOW, OPENING_ABOVE = 0.35, 0.2  # rad, of a gripper's command
+LANDING_HEIGHT_M, LANDING_MISS_M = 0.04, 0.035
 DRAGGED_M = 0.03
-EMPTY_HANDED_S = 0.6
+EMPTY_HANDED_S = 0.8
 """In which a policy may notice a slip by itself."""
-STALL_S, STALL_M = 1.2, 0.025
+STALL_S, STALL_M = 1.5, 0.025
 SINKING_M = 0.01
 
 
@@ -41,7 +41,8 @@ class FoldWatch:
         is_shut = openings < CLOSING_BELOW
         self._empty_ticks = self._empty_ticks + 1 if (is_loose & is_shut).any() else 0
         self._places.append(tips)
-        is_beside = (np.linalg.norm(to_corner[:, :2], axis=1) > GRASP_MISS_M) | (to_corner[:, 2] > GRASP_TOO_HIGH_M)
+        nearest = np.linalg.norm(scene.cloth.reshape(-1, 1, 3) - tips, axis=2).min(axis=0)
+        is_beside = np.linalg.norm(to_corner, axis=1) > np.minimum(nearest, REACH_M)
         if (is_loose & is_shut & (before >= CLOSING_BELOW) & is_beside).any():
             return "a gripper closes beside its corner"
         if self._empty_ticks > EMPTY_HANDED_S * COMMAND_HZ:

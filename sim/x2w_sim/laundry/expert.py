@@ -4,7 +4,6 @@ Its law doesn't ask which sub-task this is, and a plan runs to the end of the ta
 """
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from x2w_sim.laundry.errands import STAND_OFF, grasp_point
 from x2w_sim.laundry.rehearsal import Rehearsal
 from x2w_sim.laundry.scene import LaundryScene
 from x2w_sim.scripts import Plan
+from x2w_sim.steering import around
 
-Values = TypeVar("Values", Array, Flags)
 LONGEST_S = 20
 AT_REST = 0.01  # rad/s
 STRAYED_M, MOVED_M = 0.015, 0.02
@@ -49,9 +48,9 @@ class LaundryScript:
                 return bool(accident) or not scene.verdict
             if row < fetched_row and math.dist(grasp_point(scene.garment)[0], seen_at) > MOVED_M:
                 return False
-            strays = (_around(poses, row, EARLY_OR_LATE_ROWS) - scene.world.base_pose) * (1, 1, STAND_OFF)
+            strays = (around(poses, row, EARLY_OR_LATE_ROWS) - scene.world.base_pose) * (1, 1, STAND_OFF)
             is_on_course = np.linalg.norm(strays, axis=1).min() <= STRAYED_M
-            return bool(is_on_course) and scene.is_held in _around(held, row, GRIP_ROWS)
+            return bool(is_on_course) and scene.is_held in around(held, row, GRIP_ROWS)
 
         def holds_at(row: int) -> bool:
             holds = is_as_planned(row)
@@ -83,7 +82,3 @@ class LaundryScript:
                 break
         rows[-1] = self._robot.profile.layout.standing_still(rows[-1])
         return np.array(rows), np.array(poses), np.array(held)
-
-
-def _around(values: Values, row: int, spread: int) -> Values:
-    return values[max(row - spread, 0) : row + spread + 1]

@@ -9,9 +9,9 @@ from x2w_hw.model import RobotModel
 from x2w_hw.wheels import twist_from_wheels
 from x2w_proto.arrays import Array
 from x2w_proto.rates import COMMAND_HZ
+from x2w_sim.laundry.driving import BASE_RADIUS, rolled
 from x2w_sim.laundry.errands import STAND_OFF, grasp_point
 from x2w_sim.laundry.scene import LaundryScene
-from x2w_sim.laundry.steering import BASE_RADIUS, rolled
 from x2w_sim.laundry.success import PICKED_UP, is_over, range_and_bearing
 
 OFF_COURSE_M, OFF_COURSE_TURN = 0.15, math.radians(20)

@@ -8,19 +8,18 @@ from x2w_hw.model import RobotModel
 from x2w_hw.wheels import twist_from_wheels, wheels_from_twist
 from x2w_proto.arrays import Array
 from x2w_proto.rates import COMMAND_HZ
+from x2w_sim.laundry.driving import base_twist, joint_velocity, rolled
 from x2w_sim.laundry.errands import Errand, delivering, fetching
 from x2w_sim.laundry.scene import LaundryScene
-from x2w_sim.laundry.steering import accelerated, base_twist, joint_velocity, ramp, rolled, turned
 from x2w_sim.laundry.success import is_over, range_and_bearing
+from x2w_sim.steering import ACCELERATION_SHARE, HAS_SHUT, SHUT, accelerated, in_base_frame, ramp
 
-ACCELERATION_SHARE = 0.7
-"""Of the controller's limits. An operator is allowed a little more."""
 BENDS_FROM_M, BENT_AT_M = 0.4, 0.03
 """How far the base is from its place, turning included, as the body begins to bend and when it is down."""
 OVER_M, BESIDE_M = 0.12, 0.2
 """How far sideways from their places the hands are while they are within an opening, and when they may be outside."""
 GRIPS_WITHIN_M, LETS_GO_WITHIN_M = 0.03, 0.04
-SHUT, HAS_SHUT, HAS_OPENED = 0.02, 0.06, 0.5  # rad from the gripper's stop
+HAS_OPENED = 0.5  # rad from the gripper's stop
 GRIP_STEP = 0.05  # rad a tick
 TWIST_SHARE, GAZE_SHARE, LEVEL_PITCH = 0.25, 0.75, 0.4
 """The torso and head turn only part of the way to the goal, so that the picture still tells where it is."""
@@ -97,15 +96,12 @@ class Rehearsal:
     def _hands_from(self, errand: Errand, joints: Array) -> tuple[Array, Array]:
         """How far each hand is sideways from its place, and how high it is."""
         hands = self._robot.hand_poses(joints)[:, :3]
-        places = errand.hands[:, :2] + self._in_base_frame(errand.point)[:2] - (errand.stand_off, 0)
+        places = errand.hands[:, :2] + in_base_frame(errand.point, self.pose)[:2] - (errand.stand_off, 0)
         return np.hypot(*(hands[:, :2] - places).T), hands[:, 2]
 
     def _gaze(self, point: Array, head_yaw: float) -> tuple[float, float]:
         """The head's yaw and pitch. The robot's model must stand where `_hands_from` has put it."""
         neck, head = (self._robot.data.oMi[joint] for joint in self._neck)
-        x, y, z = (self._in_base_frame(point) - head.translation) @ neck.rotation
+        x, y, z = (in_base_frame(point, self.pose) - head.translation) @ neck.rotation
         yaw, pitch = head_yaw + math.atan2(y, x), math.atan2(-z, math.hypot(x, y))
         return GAZE_SHARE * yaw, LEVEL_PITCH + GAZE_SHARE * (pitch - LEVEL_PITCH)
-
-    def _in_base_frame(self, point: Array) -> Array:
-        return np.array([*turned(point[:2] - self.pose[:2], -self.pose[2]), point[2]])

@@ -8,13 +8,13 @@ from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array, Flags
 from x2w_proto.errors import InputError
 from x2w_proto.rates import CONTROL_HZ
+from x2w_runtime.timeline import eased
 from x2w_sim.cloth import FIRST_VERTEX, cloth_mjcf
 from x2w_sim.cloth_world import CONTROL_TICKS_PER_STEP, ClothWorld
 from x2w_sim.grasp import REACH_M, Pinch, add_pinch
 from x2w_sim.laundry.furniture import furniture_mjcf
 from x2w_sim.laundry.setup import LaundrySetup
 from x2w_sim.laundry.success import AT_WASHER, PUT_IN, UNFINISHED, is_on_floor, last_passed, range_and_bearing
-from x2w_sim.paths import ease
 from x2w_sim.robot import SPECTATOR, stage_robot
 from x2w_sim.world import World
 
@@ -111,7 +111,7 @@ class LaundryScene:
             return
         skid = self._skids[0]
         if self._skid_steps or range_and_bearing(self.world.base_pose, skid.furniture.centre)[0] <= skid.within:
-            before, after = ease((self._skid_steps + np.arange(2.0)) / SKID_STEPS)
+            before, after = (eased(self._skid_steps + step, SKID_STEPS - 1) for step in (-1, 0))
             self.world.rolled_pose += (after - before) * skid.shift
             self._skid_steps = (self._skid_steps + 1) % SKID_STEPS
             if not self._skid_steps:

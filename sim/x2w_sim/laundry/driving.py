@@ -1,47 +1,20 @@
-"""Feedback laws: each gives the next velocity from the present place and velocity, and knows no time."""
+"""The velocities that the scripted expert wants of the base and the joints."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from x2w_proto.arrays import Array
-from x2w_proto.rates import COMMAND_HZ
 from x2w_sim.laundry.furniture import OpenBox
 from x2w_sim.laundry.success import range_and_bearing
+from x2w_sim.steering import LAG_S, Pace
 
-LAG_S = 0.15
-"""With which a velocity follows the wanted one."""
 BASE_RADIUS, BASE_CLEARANCE = 0.27, 0.06  # m
-
-
-@dataclass(frozen=True)
-class Pace:
-    top_speed: float
-    braking: float
-    gain: float
-    """Near the goal, the speed is this many times the distance a second."""
-
-    def speed(self, distance: float) -> float:
-        """√(2 × braking × distance), rounded off into a line through 0. It has the distance's sign."""
-        knee = self.braking / self.gain
-        speed = math.sqrt(2 * self.braking * abs(distance) + knee**2) - knee
-        return math.copysign(min(speed, self.top_speed), distance)
 
 
 DRIVING, TURNING = Pace(0.4, 0.35, 3.5), Pace(0.8, 1.0, 3.5)  # m and rad
 MOVING = Pace(0.45, 1.2, 5.0)  # in seconds at a joint's largest velocity
-
-
-def ramp(value: float, zero_at: float, one_at: float) -> float:
-    return min(max((value - zero_at) / (one_at - zero_at), 0.0), 1.0)
-
-
-def accelerated(velocity: Array, wanted: Array, max_acceleration: Array | float) -> Array:
-    """A tick later. All are limited by one factor, which keeps the direction."""
-    acceleration = (wanted - velocity) / LAG_S
-    return velocity + acceleration / max(np.abs(acceleration / max_acceleration).max(), 1.0) / COMMAND_HZ
 
 
 def joint_velocity(error: Array, velocity: Array, max_velocity: Array) -> Array:
