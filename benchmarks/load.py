@@ -62,9 +62,11 @@ async def search(served: Served, seconds: float) -> dict[str, Any]:
 def measure(quick: bool) -> dict[str, Any]:
     figures = {}
     for name, max_batch in (("batching", 8), ("no batching", 1)):
+        began = time.monotonic()
         with Served(CKPT, "--max-batch", max_batch) as served:
+            print(f"{name}: ready in {time.monotonic() - began:.0f} s", flush=True)
             figures[name] = asyncio.run(search(served, 3 if quick else 10))
-        print(f"{name}: {figures[name]['robots']} robots")
+        print(f"{name}: {figures[name]['robots']} robots", flush=True)
     return figures
 
 

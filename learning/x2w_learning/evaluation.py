@@ -8,7 +8,7 @@ from pathlib import Path
 from x2w_hw.profile import Profile
 from x2w_learning.workers import run_seeds
 from x2w_policy_server.backends.sources import is_foreign, load_foreign
-from x2w_policy_server.checkpoint_folder import read_contract, resolve_checkpoint
+from x2w_policy_server.checkpoint_folder import WEIGHTS_FILE, read_contract, resolve_checkpoint
 from x2w_policy_server.serving.settings import Execution
 from x2w_proto.arrays import Array
 from x2w_proto.policy import Policy
@@ -17,6 +17,9 @@ from x2w_runtime.report import EpisodeResult
 from x2w_sim.harness import Planner, Tick, over_the_wire
 from x2w_sim.rollout import Conditions, Rollout, Stage
 from x2w_sim.tasks import simulated_procedure
+
+SMALL_MODEL_BYTES = 10**8
+"""Such a model is faster on each worker's own core than on a GPU at which the workers take turns."""
 
 
 def shown_another_episode(planner: Planner, other: Sequence[Tick]) -> Planner:
@@ -39,10 +42,12 @@ class Candidate:
             policy = load_foreign(self.ckpt, Path(self.mapping) if self.mapping else None)
             profile.require_fit(policy.contract, self.ckpt)
             return policy
-        profile.require_fit(read_contract(resolve_checkpoint(self.ckpt)), self.ckpt)
+        folder = resolve_checkpoint(self.ckpt)
+        profile.require_fit(read_contract(folder), self.ckpt)
         from x2w_policy_server.xr2_policy import load_policy  # torch takes seconds to load: bad input is refused first
 
-        return load_policy(self.ckpt, Execution(compile=self.compile, max_batch=1))
+        is_large = (folder / WEIGHTS_FILE).exists() and (folder / WEIGHTS_FILE).stat().st_size > SMALL_MODEL_BYTES
+        return load_policy(self.ckpt, Execution(self.compile, max_batch=1, uses_gpu=is_large))
 
 
 class PolicyTrial:

@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -11,9 +13,9 @@ from contextlib import closing
 from typing import Any, Protocol, TypeVar
 
 from x2w_proto.errors import X2WError
-from x2w_proto.lifetime import end_with_parent
 
 Result = TypeVar("Result", covariant=True)
+SLOW_IMPORTS = ("x2w_sim.rollout", "x2w_learning.collection", "x2w_policy_server.xr2_policy")
 
 
 class Job(Protocol[Result]):
@@ -31,8 +33,10 @@ def run_seeds(make_job: Callable[[], Job[Result]], seeds: Sequence[int], workers
         if min(workers, len(seeds)) <= 1:
             yield from map(job.run, seeds)
             return
-    context = multiprocessing.get_context("spawn")  # OpenGL and torch don't survive a fork
-    pool = ProcessPoolExecutor(min(workers, len(seeds)), context, _start_worker, (make_job, os.getpid()))
+    # OpenGL and torch don't survive a fork once they have run. The server has only imported them, and once for all.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([name for name in SLOW_IMPORTS if name in sys.modules])
+    pool = ProcessPoolExecutor(min(workers, len(seeds)), context, _start_worker, (make_job,))
     try:
         waiting: deque[Future[Result]] = deque()
         for seed in seeds:
@@ -47,11 +51,17 @@ def run_seeds(make_job: Callable[[], Job[Result]], seeds: Sequence[int], workers
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(make_job: Callable[[], Job[Any]], parent_pid: int) -> None:
+def _start_worker(make_job: Callable[[], Job[Any]]) -> None:
     global _job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends the workers
-    end_with_parent(parent_pid)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     _job = make_job()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    os._exit(1)
 
 
 def _run(seed: int) -> Any:

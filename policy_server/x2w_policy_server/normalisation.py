@@ -1,5 +1,7 @@
 """Between the wire's absolute SI values and the model's. Nothing outside the server sees the model's."""
 
+from collections.abc import Collection
+
 import torch
 from torch import Tensor, nn
 
@@ -22,9 +24,10 @@ class Anchors(nn.Module):
     is_relative: Tensor
     state_columns: Tensor
 
-    def __init__(self, contract: Contract) -> None:
+    def __init__(self, contract: Contract, absolute: Collection[str] = ()) -> None:
         super().__init__()
-        columns = {name: column for column, name in enumerate(contract.state_names) if not is_rate(name)}
+        names = enumerate(contract.state_names)
+        columns = {name: column for column, name in names if not (is_rate(name) or name in absolute)}
         is_relative = torch.tensor([name in columns for name in contract.action_names])
         state_columns = torch.tensor([columns.get(name, 0) for name in contract.action_names])
         self.register_buffer("is_relative", is_relative, persistent=False)
@@ -46,7 +49,7 @@ class Normaliser(nn.Module):
     def __init__(self, statistics: Statistics, contract: Contract) -> None:
         super().__init__()
         statistics.require_fit(contract)
-        self.anchors = Anchors(contract)
+        self.anchors = Anchors(contract, statistics.absolute)
         state = [statistics.state[name] for name in contract.state_names]
         action = [statistics.action[name] for name in contract.action_names]
         for name, values in {

@@ -36,6 +36,8 @@ class Statistics(BaseModel):
 
     state: dict[str, StateSpread]
     action: dict[str, ActionSpread]
+    absolute: tuple[str, ...] = ()
+    """The positions that are not measured from the state."""
 
     def require_fit(self, contract: Contract) -> None:
         _require_names("state", self.state, contract.state_names)

@@ -49,10 +49,10 @@ class XR2Policy:
 
 
 def load_policy(name: str, execution: Execution = PLAIN) -> XR2Policy:
-    """The checkpoint that `name` resolves to, on a CUDA device if there is one. Its threads are the whole process's."""
+    """The checkpoint that `name` resolves to. Its threads are the whole process's."""
     torch.set_num_threads(execution.threads)
     model = load_checkpoint(resolve_checkpoint(name))
-    device = torch.device("cuda") if torch.cuda.is_available() else CPU
+    device = torch.device("cuda") if execution.uses_gpu and torch.cuda.is_available() else CPU
     try:
         return XR2Policy(model, execution, device, f"{name}@{fingerprint(model)}")
     except torch.OutOfMemoryError as error:

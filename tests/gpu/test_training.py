@@ -5,6 +5,7 @@ import torch
 from safetensors.torch import load_file
 
 from learning.training.squares import recipe, run, write_squares
+from x2w_learning.training import loader, replay
 from x2w_learning.training.footprint import estimate
 from x2w_learning.training.processes import Processes
 from x2w_learning.training.trainer import train
@@ -24,9 +25,18 @@ def losses(reports):
     return [report.flow_loss for report in reports[1:]]
 
 
-def test_bfloat16_on_the_gpu_follows_float32_on_the_cpu(squares, tmp_path):
-    on_gpu, on_cpu = run(squares, tmp_path / "gpu", **LEAN), run(squares, tmp_path / "cpu")
-    assert losses(on_gpu) == pytest.approx(losses(on_cpu), rel=0.05)
+def test_bfloat16_in_micro_batches_follows_float32(squares, tmp_path):
+    lean, plain = run(squares, tmp_path / "lean", **LEAN), run(squares, tmp_path / "plain", device="cuda")
+    assert losses(lean) == pytest.approx(losses(plain), rel=0.05)
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_replayed_steps_on_resident_data_follow_plain_steps_on_streamed_data(squares, tmp_path, monkeypatch, compiles):
+    chosen = {"device": "cuda", "hue_turn": 1.0, "image_shift": 0.05}
+    replayed = run(squares, tmp_path / "replayed", **chosen, compile=compiles)
+    monkeypatch.setattr(replay, "PLAIN_STEPS", 99)
+    monkeypatch.setattr(loader, "RESIDENT_SHARE", 0)
+    assert losses(replayed) == pytest.approx(losses(run(squares, tmp_path / "plain", **chosen)), rel=1e-3)
 
 
 def test_interrupted_lora_run_resumes_to_the_same_weights(squares, tmp_path):

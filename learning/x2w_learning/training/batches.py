@@ -1,21 +1,24 @@
 """Each step's batch, drawn from the seed and the step alone, so that a resumed run sees what an unbroken one does."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map
+from torch.utils._pytree import tree_map_only
 
 from x2w_learning.training.disguises import disguise
+from x2w_learning.training.mirror import Mirror
 from x2w_learning.training.recipe import Recipe
-from x2w_learning.training.training_set import TrainingSet
+from x2w_learning.training.resident_set import ResidentSet
+from x2w_learning.training.training_set import Samples, TrainingSet
 from x2w_policy_server.action_expert import OPEN_ROW
 from x2w_policy_server.flow import draw_times, row_flags
 from x2w_policy_server.normalisation import Normaliser, is_rate
 from x2w_policy_server.observation import Observation
 from x2w_proto.contract import Contract
 
+Nested = TypeVar("Nested")
 WHITE = 255.0
 DRIFT_TAIL_ROWS = 4
 AUXILIARY_ROWS = 5
@@ -48,9 +51,6 @@ class Batch(NamedTuple):
     times: Tensor
     loss_shares: Tensor
     """Of the flow loss's targets and the auxiliary loss's. They add up to 1 over the micro-batches of a step."""
-
-    def to(self, device: torch.device) -> Self:
-        return tree_map(lambda tensor: tensor.to(device), self)
 
 
 def auxiliary_rows(horizon: int) -> Tensor:
@@ -95,12 +95,41 @@ def draw_flaws(recipe: Recipe, flags: Tensor, columns: int, generator: torch.Gen
     return recipe.prefix_drift * strengths[0] * drift + recipe.prefix_jitter * strengths[1] * jitter
 
 
-def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: int, own: slice = ALL) -> Batch:
-    """Only the `own` samples are read. All are drawn, so that how a batch is divided changes none of them."""
-    generator = torch.Generator().manual_seed(int(np.random.SeedSequence([recipe.seed, step]).generate_state(1)[0]))
-    size, contract, scale = recipe.batch_size, data.contract, normaliser.action_scale
-    frames = data.draw(size, generator)
-    true_state, chunks = data.states_and_chunks(frames[own])
+def draw_batch(
+    data: TrainingSet | ResidentSet,
+    normaliser: Normaliser,
+    recipe: Recipe,
+    step: int,
+    own: slice = ALL,
+    mirror: Mirror | None = None,
+) -> Batch:
+    """On the normaliser's device. Only the `own` samples are read, but all are drawn, so division changes none."""
+    device, seeds = normaliser.state_mean.device, np.random.SeedSequence([recipe.seed, step]).generate_state(2).tolist()
+    frames = data.draw(recipe.batch_size, torch.Generator().manual_seed(seeds[0]))
+    read = data.samples(frames[own]), data.instructions(frames[own]), data.is_target(frames)
+    with device:
+        generator = torch.Generator(device).manual_seed(seeds[1])
+        return _dress(*on_device(read, device), data.contract, normaliser, recipe, generator, own, mirror)
+
+
+def on_device(tensors: Nested, device: torch.device) -> Nested:
+    return tree_map_only(Tensor, lambda tensor: tensor.to(device), tensors)
+
+
+def _dress(
+    samples: Samples,
+    instructions: tuple[Tensor, Tensor],
+    is_target: Tensor,
+    contract: Contract,
+    normaliser: Normaliser,
+    recipe: Recipe,
+    generator: torch.Generator,
+    own: slice,
+    mirror: Mirror | None,
+) -> Batch:
+    size, scale, (images, true_state, chunks) = recipe.batch_size, normaliser.action_scale, samples
+    if mirror:
+        images, true_state, chunks = mirror.apply(torch.rand(size, generator=generator)[own] < 0.5, *samples)
 
     # The noisy state is also the one that actions are measured from. The absolute target stays exact, and the
     # model learns to steer back from a displaced state.
@@ -113,14 +142,12 @@ def draw_batch(data: TrainingSet, normaliser: Normaliser, recipe: Recipe, step: 
     if recipe.shown_state_noise:
         shown_state += recipe.shown_state_noise * torch.randn(state_noise.shape, generator=generator)[own]
     shown_state.masked_fill_(is_dropped[own], 0.0)
-    images = disguise(data.images(frames[own]), recipe, generator, own)
 
-    is_target = data.is_target(frames)
     flags = draw_flags(recipe, contract, is_target, generator)
     flaws = draw_flaws(recipe, flags, chunks.shape[-1], generator)[own] * scale[contract.max_delay // 2] / scale
     targets = (flags == OPEN_ROW) & is_target[:, None], is_target[:, auxiliary_rows(contract.horizon)]
     return Batch(
-        observation=Observation(images, *data.instructions(frames[own]), shown_state),
+        observation=Observation(disguise(images, recipe, generator, own), *instructions, shown_state),
         lighting=Lighting(*(part[own] for part in draw_lighting(recipe, generator))),
         absolute_chunks=chunks,
         is_target=is_target[own],

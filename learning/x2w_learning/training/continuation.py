@@ -36,7 +36,7 @@ def widen(model: XR2, measured: Statistics) -> None:
     wakes = (old.action_scale.amax(dim=0) < CONSTANT_SCALE) & (action_growth > 1)
     action_scale = torch.where(wakes, action_spread, old.action_scale * action_growth)
     spreads = old.state_mean, old.state_scale * state_growth, old.action_mean, action_scale
-    model.statistics = as_statistics(model.contract, *spreads)
+    model.statistics = as_statistics(model.contract, *spreads, model.statistics.absolute)
     model.normaliser = Normaliser(model.statistics, model.contract)
 
 

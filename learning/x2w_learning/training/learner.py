@@ -14,6 +14,7 @@ from x2w_learning.training.objective import AuxiliaryHead, Objective
 from x2w_learning.training.placement import checkpoint_activations, place, placed_like, whole
 from x2w_learning.training.processes import Processes
 from x2w_learning.training.recipe import Recipe
+from x2w_learning.training.replay import Replayed
 from x2w_policy_server.action_expert import ActionExpert
 from x2w_proto.errors import X2WError
 
@@ -57,10 +58,26 @@ class Learner:
         matrices = inner_matrices(objective, objective.model.expert, objective.auxiliary_head)
         others = [parameter for parameter in self._parameters.values() if parameter not in matrices]
         self._muon = Muon(matrices, recipe.weight_decay, torch.bfloat16 if self._bfloat16 else torch.float32)
-        self._adam = torch.optim.Adam(others, betas=ADAM_BETAS, fused=True)
+        self._rate = torch.zeros((), device=processes.device)
+        is_replayed = processes.device.type == "cuda" and recipe.is_one_graph(processes.count)
+        self._adam = torch.optim.Adam(others, self._rate, ADAM_BETAS, fused=True, capturable=is_replayed)
+        self._learn = Replayed(self._update) if is_replayed else self._update
 
     def step(self, parts: Sequence[Batch]) -> Step:
         """Learn from this process's micro-batches. The losses are those of the whole batch."""
+        rate = learning_rate(self._recipe, self.steps_done)
+        self._rate.fill_(rate)
+        flow, auxiliary, norm = self._learn(parts).tolist()
+        if not math.isfinite(flow + auxiliary + norm):
+            raise X2WError(
+                f"training diverged at step {self.steps_done + 1}: the loss is {flow + auxiliary:.3g} and its "
+                f"gradient's norm is {norm:.3g}.\nTrain into a new folder with a lower learning rate."
+            )
+        self.steps_done += 1
+        return Step(flow, auxiliary, norm, rate)
+
+    def _update(self, parts: Sequence[Batch]) -> Tensor:
+        """Returns both losses and the gradient's norm, and never waits for the device."""
         recipe, own = self._recipe, []
         self._objective.zero_grad()
         for batch in parts:
@@ -68,19 +85,10 @@ class Learner:
             # FSDP takes the mean of the processes' gradients, and the shares call for their sum.
             (self._processes.count * (losses[0] + recipe.auxiliary_weight * losses[1])).backward()
             own.append(losses.detach())
-        flow, auxiliary = self._processes.sum(torch.stack(own).sum(dim=0)).tolist()
-        norm = whole(torch.nn.utils.clip_grad_norm_(self._parameters.values(), recipe.max_gradient_norm)).item()
-        if not math.isfinite(flow + auxiliary + norm):
-            raise X2WError(
-                f"training diverged at step {self.steps_done + 1}: the loss is {flow + auxiliary:.3g} and its "
-                f"gradient's norm is {norm:.3g}.\nTrain into a new folder with a lower learning rate."
-            )
-        rate = learning_rate(recipe, self.steps_done)
-        self._muon.step(rate)
-        self._adam.param_groups[0]["lr"] = rate
+        norm = whole(torch.nn.utils.clip_grad_norm_(self._parameters.values(), recipe.max_gradient_norm))
+        self._muon.step(self._rate)
         self._adam.step()
-        self.steps_done += 1
-        return Step(flow, auxiliary, norm, rate)
+        return torch.cat([self._processes.sum(torch.stack(own).sum(dim=0)), norm[None]])
 
     @torch.no_grad()
     def flow_loss(self, batches: Iterable[Sequence[Batch]]) -> float:
@@ -121,8 +129,8 @@ class Learner:
         device = self._processes.device
         # Autocast's cache would keep a copy of every weight, which checkpointing is there to avoid.
         with torch.autocast(device.type, torch.bfloat16, self._bfloat16, not self._recipe.activation_checkpointing):
-            flow, auxiliary = objective(batch.to(device))
-        return torch.stack([flow.float(), auxiliary.float()]) * batch.loss_shares.to(device)
+            flow, auxiliary = objective(batch)
+        return torch.stack([flow.float(), auxiliary.float()]) * batch.loss_shares
 
     def _moments(self, parameter: Tensor) -> dict[str, Tensor]:
         return (self._muon.state if parameter in self._muon.state else self._adam.state)[parameter]

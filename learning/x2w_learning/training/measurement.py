@@ -38,9 +38,9 @@ class Moments:
         return mean, variance.clamp(min=0).sqrt().clamp(min=MIN_SCALE)
 
 
-def measure(data: TrainingSet, state_noise: float) -> Measurement:
+def measure(data: TrainingSet, state_noise: float, absolute_names: tuple[str, ...] = ()) -> Measurement:
     """Over targets alone. Relative actions are measured from the noisy state, so its variance is part of theirs."""
-    contract, anchors = data.contract, Anchors(data.contract)
+    contract, anchors = data.contract, Anchors(data.contract, absolute_names)
     states = Moments(1, len(contract.state_names))
     relative, absolute = (Moments(contract.horizon, len(contract.action_names)) for _ in range(2))
     count = min(len(data), MEASURED_FRAMES)
@@ -51,12 +51,17 @@ def measure(data: TrainingSet, state_noise: float) -> Measurement:
         absolute.add(chunks, is_target)
     state_mean, state_scale = states.mean_and_scale()
     actions = relative.mean_and_scale(anchors(state_noise * state_scale)[0].square())
-    statistics = as_statistics(contract, state_mean[0], state_scale[0], *actions)
+    statistics = as_statistics(contract, state_mean[0], state_scale[0], *actions, absolute_names)
     return Measurement(statistics, torch.stack(absolute.mean_and_scale()).float())
 
 
 def as_statistics(
-    contract: Contract, state_mean: Tensor, state_scale: Tensor, action_mean: Tensor, action_scale: Tensor
+    contract: Contract,
+    state_mean: Tensor,
+    state_scale: Tensor,
+    action_mean: Tensor,
+    action_scale: Tensor,
+    absolute: tuple[str, ...],
 ) -> Statistics:
     # In float32, the least scale rounds to just below itself.
     state_scale, action_scale = (scale.double().clamp(min=MIN_SCALE) for scale in (state_scale, action_scale))
@@ -65,4 +70,5 @@ def as_statistics(
     return Statistics(
         state={name: StateSpread(mean=mean, scale=scale) for name, mean, scale in states},
         action={name: ActionSpread(mean=mean, scale=scale) for name, mean, scale in actions},
+        absolute=absolute,
     )

@@ -48,13 +48,13 @@ class Muon:
             self._stacks += [alike[first : first + height] for first in range(0, len(alike), height)]
 
     @torch.no_grad()
-    def step(self, learning_rate: float) -> None:
+    def step(self, learning_rate: Tensor) -> None:
+        kept = 1 - learning_rate * self._weight_decay
         for weights in self._stacks:
             updates = orthogonalise(torch.stack([self._advance(weight) for weight in weights]))
             size = learning_rate * ADAM_UPDATE_RMS * max(updates.shape[1:]) ** 0.5
-            for weight, update in zip(weights, updates, strict=True):
-                own = placed_like(update.reshape(weight.shape), weight)
-                weight.mul_(1 - learning_rate * self._weight_decay).sub_(own, alpha=size)
+            for weight, update in zip(weights, updates.float() * size, strict=True):
+                weight.mul_(kept).sub_(placed_like(update.reshape(weight.shape), weight))
 
     def _advance(self, weight: Tensor) -> Tensor:
         """Nesterov's direction, as a whole matrix. A layer above the last exposed one has no gradient."""

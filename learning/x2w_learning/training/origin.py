@@ -11,6 +11,7 @@ from x2w_learning.training.dataset_contract import dataset_contract
 from x2w_learning.training.dataset_robot import robot_schema
 from x2w_learning.training.lora import adapt
 from x2w_learning.training.measurement import Measurement
+from x2w_learning.training.mirror import robot_mirror
 from x2w_learning.training.objective import Objective
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.sources import Source, require_same_robot
@@ -37,6 +38,9 @@ class Origin:
             require_same_robot(robot_schema(dataset, robot), self.contract, dataset.path, name)
         if robot:
             robot.require_fit(self.contract, f"a policy from {name}")
+        named = (each for each in self.contract.action_names if any(word in each for word in recipe.absolute_actions))
+        self.absolute_names = start.statistics.absolute if start else tuple(named)
+        self.mirror = robot_mirror(robot, self.contract) if recipe.mirror else None
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

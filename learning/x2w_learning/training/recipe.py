@@ -49,10 +49,12 @@ class Recipe(BaseModel):
     backbone: str = ""
     """Qwen3-VL to start from, as a folder or a hub id. Without one, the backbone starts from random weights."""
     start_from: str = ""
-    """A checkpoint to continue from. Its model, contract and tokenizer replace `model`, `backbone` and `cameras`."""
+    """A checkpoint to continue from. It keeps its own `model`, `backbone`, `cameras` and `absolute_actions`."""
     cameras: tuple[CameraSpec, ...] = ()
     """Image sizes for some of the dataset's cameras. The others are fitted into `max_pixels`."""
     max_pixels: PositiveInt = 128 * 96
+    absolute_actions: tuple[str, ...] = ("gripper",)
+    """Positions whose names hold one of these words are not measured from the state, so that they can't drift."""
 
     sampler: Sampler = "hg-dagger"
     balance: bool = False
@@ -109,6 +111,8 @@ class Recipe(BaseModel):
     """The largest, as a share of half a turn. Not for a task in which a colour matters."""
     image_shift: Share = 0.0
     """The largest, as a share of the picture's width and height."""
+    mirror: bool = False
+    """Show half of the samples with left and right exchanged. Not for a task in which the side matters."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     micro_batch_size: PositiveInt | None = None
@@ -137,9 +141,12 @@ class Recipe(BaseModel):
         unset = {name: value for name, value in FULL_SIZE_DEFAULTS.items() if name not in self.model_fields_set}
         return self.model_copy(update=unset) if config == PRESETS["xr2-5b"] else self
 
+    def is_one_graph(self, processes: int) -> bool:
+        """A graph of the whole step has no place for FSDP's hooks or for recomputed blocks."""
+        return processes == 1 and not self.activation_checkpointing
+
     def compiles(self, processes: int) -> bool:
-        """The whole step is one graph, which has no place for FSDP's hooks or for recomputed blocks."""
-        return self.compile and processes == 1 and not self.activation_checkpointing
+        return self.compile and self.is_one_graph(processes)
 
     def samples_at_once(self, processes: int) -> int:
         return min(self.batch_size // processes, self.micro_batch_size or self.batch_size)

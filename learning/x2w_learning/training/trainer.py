@@ -14,6 +14,7 @@ from x2w_learning.training.footprint import require_fit
 from x2w_learning.training.learner import Learner
 from x2w_learning.training.loader import Loader
 from x2w_learning.training.measurement import measure
+from x2w_learning.training.mirror import Mirror
 from x2w_learning.training.origin import Origin
 from x2w_learning.training.processes import Processes, joined
 from x2w_learning.training.progress import Reporter, TrainProgress
@@ -46,18 +47,20 @@ def train(
         report(TrainProgress("planning", 1, 1, note=note))
 
         with open_run(out, recipe, processes) as run:
-            loader = Loader(sources, origin.contract, origin.tokenizer, recipe, run.cache, processes, report)
+            loader = Loader(
+                sources, origin.contract, origin.tokenizer, recipe, run.cache, processes, report, footprint.on_device
+            )
             state = run.begin(loader.training.digest() + origin.digest)
             if recipe.epochs:
                 steps = math.ceil(recipe.epochs * loader.training.epoch_samples / recipe.batch_size)
                 recipe = recipe.model_copy(update={"steps": steps})
-            objective = origin.objective(measure(loader.training, recipe.state_noise))
+            objective = origin.objective(measure(loader.training, recipe.state_noise, origin.absolute_names))
             learner = Learner(objective, recipe, processes)
             learner.restore(state)
             if learner.steps_done < recipe.steps:
                 loader.cache_images()
             report(TrainProgress("training", learner.steps_done, recipe.steps))
-            _take_steps(learner, objective.model, loader, recipe, run, processes, report)
+            _take_steps(learner, objective.model, loader, origin.mirror, recipe, run, processes, report)
     return recipe.steps
 
 
@@ -65,12 +68,13 @@ def _take_steps(
     learner: Learner,
     model: XR2,
     loader: Loader,
+    mirror: Mirror | None,
     recipe: Recipe,
     run: RunFolder,
     processes: Processes,
     report: Reporter,
 ) -> None:
-    normaliser = Normaliser(model.statistics, model.contract)  # the model's own may be on a GPU
+    normaliser = Normaliser(model.statistics, model.contract).to(processes.device)
     steps, validation_loss, log = range(learner.steps_done, recipe.steps), None, None
 
     def save() -> None:
@@ -84,7 +88,7 @@ def _take_steps(
         if steps and processes.is_main:  # TensorBoard drops what a killed run logged after its last save
             log = stack.enter_context(SummaryWriter(str(run.logs), purge_step=steps.start + 1))
         saved_at = time.monotonic()
-        for parts in loader.batches(loader.training, normaliser, steps):
+        for parts in loader.batches(loader.training, normaliser, steps, mirror):
             step = learner.step(parts)
             done, figures = learner.steps_done, {f"train/{name}": value for name, value in step._asdict().items()}
             if len(loader.validation) and (done % recipe.validate_every == 0 or done == recipe.steps):

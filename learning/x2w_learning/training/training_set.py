@@ -2,6 +2,8 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +21,12 @@ from x2w_proto.contract import Contract
 from x2w_proto.images import decode_image
 
 PROMPT_TOKEN_STEP = 16
+
+
+class Samples(NamedTuple):
+    images: Sequence[Tensor]
+    states: Tensor
+    chunks: Tensor
 
 
 class TrainingSet:
@@ -53,6 +61,9 @@ class TrainingSet:
         chosen = self._weight_before.searchsorted(lots, side="right") - 1
         within = ((lots - self._weight_before[chosen]) / self._weights[chosen]).astype(np.int64)
         return torch.from_numpy(self._frames_before[chosen] + within.clip(max=self._segments["count"][chosen] - 1))
+
+    def samples(self, frames: Tensor) -> Samples:
+        return Samples(self.images(frames), *self.states_and_chunks(frames))
 
     def images(self, frames: Tensor) -> tuple[Tensor, ...]:
         cameras, (segments, places) = self.contract.cameras, self._locate(frames)

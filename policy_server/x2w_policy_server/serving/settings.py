@@ -28,6 +28,8 @@ class Execution:
     compile: bool = True
     max_batch: int = MAX_BATCH
     threads: int = 1
+    uses_gpu: bool = True
+    """If there is one."""
 
 
 @dataclass(frozen=True)

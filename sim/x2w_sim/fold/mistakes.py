@@ -12,12 +12,11 @@ from x2w_sim.fold.success import CORNER_GAP_M
 from x2w_sim.grasp import REACH_M
 
 CLOSING_BELOW, OPENING_ABOVE = 0.35, 0.2  # rad, of a gripper's command
-LANDING_HEIGHT_M, LANDING_MISS_M = 0.04, 0.035
+LANDING_MISS_M = 0.035
 DRAGGED_M = 0.03
 EMPTY_HANDED_S = 0.8
 """In which a policy may notice a slip by itself."""
 STALL_S, STALL_M = 1.5, 0.025
-SINKING_M = 0.01
 
 
 class FoldWatch:
@@ -47,14 +46,8 @@ class FoldWatch:
             return "a gripper closes beside its corner"
         if self._empty_ticks > EMPTY_HANDED_S * COMMAND_HZ:
             return "a gripper is shut without its corner"
-        gaps = np.linalg.norm(to_partner[:, :2], axis=1)
-        is_landing = (gaps < scene.setup.side / 2) & (to_partner[:, 2] < LANDING_HEIGHT_M)
         is_opening = openings > np.maximum(before, OPENING_ABOVE)
-        if (
-            is_held
-            & (gaps > LANDING_MISS_M)
-            & (is_opening | (is_landing & (tips[:, 2] < self._places[0][:, 2] - SINKING_M)))
-        ).any():
+        if (is_held & is_opening & (np.linalg.norm(to_partner[:, :2], axis=1) > LANDING_MISS_M)).any():
             return "a corner lands beside its partner"
         if self._is_dragged() and not self._has_dragged:
             return "the far edge is being dragged"
