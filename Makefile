@@ -29,7 +29,7 @@ interop: setup
 	$(BIN)/pytest -q tests/peers/test_datasets.py
 
 # Installs nothing and needs no network. It runs from this folder with .venv, or else with PYTHON's own packages.
-gpu-check: export PYTHONPATH := $(subst $() ,:,$(abspath $(dir $(wildcard */x2w_*))))
+gpu-check: export PYTHONPATH := $(subst $() ,:,$(abspath $(dir $(wildcard */x2w_*))))$(if $(PYTHONPATH),:$(PYTHONPATH))
 gpu-check: GPU_PYTHON := $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 gpu-check:
 	@$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch sees no CUDA device.")'
