@@ -60,7 +60,7 @@ def compare(size: str, seconds: float) -> list[dict[str, Any]]:
 
 def measure(quick: bool) -> dict[str, Any]:
     torch.set_num_threads(1)
-    sizes = ["xr2-5b"] if DEVICE.type == "cuda" else ["demo"] if quick else ["demo", "medium", "large"]
+    sizes = ["xr2-5b"] if DEVICE.type == "cuda" else ["xr2-small"] if quick else ["xr2-small", "medium", "large"]
     rows = [row for size in sizes for row in compare(size, 0.5 if quick else 2.0)]
     ratios = {f"transformers, {row['size']}": row["stock_ms"] / row["ours_ms"] for row in rows if row["batch"] == 1}
     print(ratios)

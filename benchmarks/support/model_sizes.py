@@ -37,7 +37,7 @@ def scaled_down(depths, widths):
 
 
 SIZES = {
-    "demo": (DEMO.model, None),
+    "xr2-small": (PRESETS["xr2-small"], None),
     "medium": (scaled_down((4, 8, 4), (192, 256, 192)), 128),
     "large": (scaled_down((6, 12, 6), (384, 512, 256)), 256),
     "xr2-5b": (PRESETS["xr2-5b"], 256),

@@ -27,7 +27,7 @@ def policy_client(
             folder = resolve_checkpoint(server.checkpoint)
             profile.require_fit(read_contract(folder), server.checkpoint)
             options = ["--ckpt", server.checkpoint, "--listen", server.listen, "--run-dir", run_dir, "--quiet"]
-            if read_description(folder).model == PRESETS["xr2-small"]:
+            if read_description(folder).model.text == PRESETS["xr2-small"].text:
                 options.append("--no-compile")  # it keeps up as it is, and compiling would delay the start by minutes
             child = stack.enter_context(closing(Child("policy server", "policy_server", *options)))
             server = child.wait_until_ready().split()[-1:]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from x2w_proto.errors import X2WError
@@ -25,6 +25,8 @@ def replacing(path: Path, *write_errors: type[Exception]) -> Iterator[Path]:
             os.fsync(file.fileno())
         partial.replace(path)
     except errors as error:
+        with suppress(OSError):
+            partial.unlink()
         cause = getattr(error, "strerror", error)
         raise X2WError(f"can't write {path}: {cause}. What was saved before is intact.") from error
 

@@ -1,7 +1,6 @@
 """A flight record on disk: a NumPy .npz of `about` (JSON), `snapshot` and `ticks`."""
 
 import json
-import os
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from x2w_proto.arrays import Array
+from x2w_proto.atomic_file import replacing
 from x2w_proto.errors import InputError
 
 FORMAT_VERSION = 1
@@ -28,17 +28,9 @@ class FlightRecord:
 
 def write_record(record: FlightRecord, path: Path) -> None:
     about = json.dumps({"format_version": FORMAT_VERSION, "reason": record.reason, "robot": record.robot})
-    partial = path.with_suffix(".partial")
-    try:
-        with partial.open("wb") as file:
-            # A column changes little from tick to tick, and packs better than a row.
-            ticks = np.asfortranarray(record.ticks)
-            np.savez_compressed(file, about=np.bytes_(about), snapshot=record.snapshot, ticks=ticks)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as partial, partial.open("wb") as file:
+        ticks = np.asfortranarray(record.ticks)  # a column changes little from tick to tick, so it packs better
+        np.savez_compressed(file, about=np.bytes_(about), snapshot=record.snapshot, ticks=ticks)
 
 
 def read_record(path: Path) -> FlightRecord:

@@ -12,6 +12,7 @@ from typing import Any
 
 from x2w_controller.flight.record_file import FlightRecord, write_record
 from x2w_controller.flight.ring import KEPT_S, Ring
+from x2w_proto.errors import X2WError
 from x2w_proto.lifetime import EXIT_SIGNALS
 from x2w_proto.rates import CONTROL_HZ
 
@@ -34,8 +35,8 @@ def _save(ring: Ring, robot: dict[str, Any], reason: str, at_tick: int, folder: 
         write_record(FlightRecord(reason, robot, snapshot, ticks), path)
         for old in sorted(folder.glob("flight-????????-??????.??????.npz"))[:-KEPT_RECORDS]:
             old.unlink(missing_ok=True)
-    except OSError as error:
-        _say(f"error: cannot write the last {KEPT_S} s to {path}: {error.strerror}.")
+    except (OSError, X2WError) as error:
+        _say(f"error: the last {KEPT_S} s were not kept: {error}")
     else:
         _say(f"flight record: {path}")
 

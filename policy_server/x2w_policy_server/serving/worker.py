@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from x2w_policy_server.backends.sources import foreign_fingerprint, is_foreign, load_foreign
-from x2w_policy_server.checkpoint_folder import resolve_checkpoint
 from x2w_policy_server.serving.frames import frame, read_frame
 from x2w_policy_server.serving.log import LOG, start_logging
 from x2w_policy_server.serving.settings import Execution, Source
@@ -38,7 +37,6 @@ class Loaded:
             self._policy = load_foreign(source.ckpt, Path(source.mapping) if source.mapping else None)
             self.name = f"{source.ckpt}@{foreign_fingerprint(source.ckpt, source.mapping)}"
         else:
-            resolve_checkpoint(source.ckpt)
             if source.mapping:
                 raise InputError(f"{source.ckpt} has a contract of its own. Leave out --mapping.")
             from x2w_policy_server.xr2_policy import load_policy  # torch takes seconds to load
