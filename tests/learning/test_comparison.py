@@ -1,10 +1,15 @@
+import json
 import random
+from contextlib import nullcontext
+from unittest.mock import MagicMock
 
 import pytest
 
 from runtime.operated import Operated
+from x2w_cli import real_trials
 from x2w_cli.real_trials import TrialSupervisor
 from x2w_cli.run_lines import status_line
+from x2w_hw.procedure import choose_procedure
 from x2w_learning.comparison import blind_order, sign_test, trials_report, unaided
 from x2w_runtime.meter import Meter
 from x2w_runtime.report import EpisodeResult
@@ -43,6 +48,34 @@ def test_trial_needs_an_outcome_and_only_a_takeover_before_that_fails_it(robot, 
     run.press("success", 1)
     assert press("take_over") is True and run.holder == "operator"
     assert press("retry", "success") is False
+
+
+@pytest.mark.parametrize("buttons", [("success",), ("retry", "success")])
+def test_neither_a_retry_nor_a_late_success_beats_the_time_limit(robot, tmp_path, buttons):
+    run = Operated(robot, choose_procedure(robot.profile, "fold", None, None))
+    supervisor, progress = TrialSupervisor(tmp_path, "trial 1", is_blind=True), run.runtime.progress
+    for _ in range(2):
+        progress.retry()
+        supervisor.sees_end(run.runtime, 0.0)
+        progress.seconds = 0.6 * progress.subtask.time_limit_s
+        supervisor.sees_end(run.runtime, 0.0)
+    assert progress.success is False
+    for button in buttons:
+        supervisor.sees_end(run.press(button).runtime, 0.0)
+    outcome = supervisor.complete(run.runtime.result(run.loop.now))
+    assert (outcome.success, outcome.failure) == (False, "its time ran out")
+
+
+def test_report_is_on_disk_before_the_next_trial_begins(tmp_path, monkeypatch):
+    def episode(*_):
+        kept.append(len(json.loads(path.read_text())["order"]) if path.exists() else 0)
+        return result(True)
+
+    path, kept = tmp_path / "trials.json", []
+    monkeypatch.setattr(real_trials, "policy_client", lambda *_: nullcontext())
+    monkeypatch.setattr(real_trials, "open_cameras", MagicMock())
+    real_trials.run_trials(MagicMock(episode=episode), None, ["old", "new"], None, tmp_path, 2, path)
+    assert kept == [0, 1, 2, 3] and len(json.loads(path.read_text())["order"]) == 4
 
 
 @pytest.mark.parametrize("is_blind", [False, True])
