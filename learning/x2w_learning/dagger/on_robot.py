@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from x2w_episodes.episode import Episode
-from x2w_episodes.frame import SUBTASK, Label
+from x2w_episodes.frame import CHECKPOINT, SUBTASK, Label
 from x2w_episodes.layout import INFO_PATH
 from x2w_episodes.reader import Dataset
 from x2w_hw.procedure import Procedure
@@ -37,6 +37,12 @@ def _subtasks(episode: Episode) -> list[str]:
     return list(names[:, 0])
 
 
+def _served(episode: Episode) -> set[str]:
+    """The policies that acted, each as its server names it: `--ckpt`, an @ and a fingerprint."""
+    names = episode.column(CHECKPOINT)
+    return set() if names is None else set(filter(None, names[:, 0]))
+
+
 def trial_of(episode: Episode) -> Trial:
     names, success = _subtasks(episode), bool(episode.success)
     helped_in = {name for name, label in zip(names, row_labels(episode), strict=True) if label == Label.INTERVENTION}
@@ -51,9 +57,18 @@ class RobotFieldwork:
 
     def validate(self, number: int, this: Round, folder: RoundFolder, policy: str) -> Iterator[Trial]:
         """Only episodes with a marked outcome count."""
-        trials = [trial_of(episode) for episode in _episodes(folder.trials) if episode.success is not None]
+        earlier = (RoundFolder(folder.path.parent, each).trials for each in range(number))
+        served = {name for path in earlier for episode in _episodes(path) for name in _served(episode)}
+        stale = {name for name in served if name.rpartition("@")[0] != policy}
+        trials, objections = [], Counter[str]()
+        for episode in (each for each in _episodes(folder.trials) if each.success is not None):
+            if objection := self._objection(episode, stale):
+                objections[objection] += 1
+            else:
+                trials.append(trial_of(episode))
         if (missing := self._plan.validation_episodes - len(trials)) > 0:
             need = f"Round {number} needs {missing} more trials of the policy alone, each marked success or failure."
+            need += "".join(f"\nNot counted: {count} {objection}." for objection, count in objections.items())
             raise self._ask(need, policy, [self._command("x2w eval --real", folder.trials, missing)])
         yield from trials[len(this.validation) : self._plan.validation_episodes]
 
@@ -75,6 +90,15 @@ class RobotFieldwork:
 
     def test(self, number: int, this: Round, episodes: int, policy: str) -> Iterator[Trial]:
         return iter(())
+
+    def _objection(self, episode: Episode, stale: set[str]) -> str:
+        """Why an episode says nothing of this round's policy, if so. `stale` has the policies of earlier rounds."""
+        if (row_labels(episode) == Label.DEMONSTRATION).all():
+            return "in which no policy ran"
+        if found := _served(episode) & stale:
+            return f"of an earlier round's policy, {min(found)}"
+        first = self._procedure.names[0]
+        return "" if _subtasks(episode)[0] == first else f'that did not begin with "{first}"'
 
     def _command(self, program: str, record: Path, episodes: int) -> str:
         options = [*self._robot, "--task", self._plan.task, "--console", "--record", str(record)]

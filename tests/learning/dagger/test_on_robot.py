@@ -38,7 +38,7 @@ class Site:
         self.options = {"task": str(folder / "door.toml"), "base": "openpi://127.0.0.1:8000", "trainer": trainer}
         self.options |= {"data": [str(folder / "expert")], "is_real": True, "budget": 4, "validation_episodes": 2}
 
-    def record(self, path, controls, success, *, in_rollout=True, jump=0.0):
+    def record(self, path, controls, success, *, in_rollout=True, jump=0.0, served=""):
         profile, random, frames = self.profile, np.random.default_rng(0), []
         for name, control in ((name, control) for name, each in controls.items() for control in each):
             action = np.append(profile.per_joint("home") + 0.002 * len(frames), np.zeros(3))
@@ -48,7 +48,9 @@ class Site:
                 for each in profile.cameras
             }
             state = np.pad(action[:22], (0, 67))
-            frames.append(Frame(state, action, images, f"{name} it", None, control, name, in_rollout=in_rollout))
+            frames.append(
+                Frame(state, action, images, f"{name} it", None, control, name, served, in_rollout=in_rollout)
+            )
         with DatasetWriter(path, recording_schema(profile)) as writer:
             writer.save_episode(frames, success=success)
 
@@ -114,6 +116,22 @@ def test_trial_with_a_takeover_has_failed(site):
     site.run()
     helped = read_history(site.out).rounds[0].validation[1]
     assert (helped.success, helped.subtasks) == (False, {"open": False, "shut": True})
+
+
+def test_only_trials_of_this_rounds_policy_on_the_whole_task_count(site):
+    first, second, alone = site.out / "round-0/trials", site.out / "round-1/trials", {"open": [POLICY] * 2}
+    site.options |= {"budget": 1, "validation_episodes": 1}
+    site.run()
+    site.record(first, {"open": [OPERATOR] * 2}, True, in_rollout=False)
+    site.record(first, {"shut": [POLICY] * 2}, True)
+    assert "1 in which no policy ran" in (asked := site.run()) and '1 that did not begin with "open"' in asked
+    site.record(first, alone, False, served="base@1234")
+    site.record(site.out / "round-1/corrections", {"open": CORRECTED}, True)
+    site.record(second, alone, True, served="base@1234")
+    assert "1 of an earlier round's policy, base@1234" in site.run()
+    site.record(second, alone, False, served="new@5678")
+    site.run()
+    assert [[each.success for each in past.validation] for past in read_history(site.out).rounds[:2]] == [[False]] * 2
 
 
 def test_failed_trainer_is_called_again_and_nothing_is_collected_twice(site, tmp_path):
