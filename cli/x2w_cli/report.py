@@ -13,6 +13,7 @@ from x2w_proto.errors import InputError
 
 app = new_app()
 DEFAULT_PAGE = Path("report.html")
+PAGE_SUFFIXES = ("", ".html", ".htm")
 TRACE_SUFFIXES = (".json", ".npz")
 
 
@@ -54,6 +55,8 @@ def report(
 def _write_page(sources: list[Path], out: Path, robot: Path | None) -> None:
     from x2w_learning.reporting.page import write_page
 
+    if out.suffix.lower() not in PAGE_SUFFIXES:
+        raise InputError(f"a folder's report is an HTML page, and can't be {out}. Give an --out that ends in .html.")
     options.require_writable(out)
     with closing(Progress()) as progress:
         write_page(sources, out, robot, progress.update)

@@ -69,7 +69,10 @@ class Reader:
     def _read_run(self, run: Path) -> Findings:
         past, rounds = history.read_history(run), []
         for number, each in enumerate(past.rounds):
-            folder, reasons = history.RoundFolder(run, number), {trial.seed: trial.failure for trial in each.validation}
+            folder = history.RoundFolder(run, number)
+            reasons: dict[int | None, str] = {
+                trial.seed: trial.failure for trial in each.validation if trial.seed is not None
+            }
             facts = {
                 "Outcome": _outcome(number, each),
                 "Corrects round": "" if each.corrected_round is None else str(each.corrected_round),

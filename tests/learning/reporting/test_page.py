@@ -107,6 +107,19 @@ def test_clips_are_few_and_rounds_take_turns(tmp_path, profile, monkeypatch):
     assert [each.caption[:18] for each in excerpts] == [f"Round {r}, episode {e}" for r, e in ((2, 0), (1, 0), (2, 1))]
 
 
+def test_a_robots_trial_does_not_get_the_reason_of_another(tmp_path, profile):
+    failed = [Trial(seed=None, success=False, seconds=1, failure=why, subtasks={}) for why in ("", "a takeover")]
+    rounds = [Round(validation=failed)]
+    write_history(tmp_path, History(task="fold", subtasks=[], is_simulated=False, plan={}, rounds=rounds))
+    record(RoundFolder(tmp_path, 0).trials, ("...", False), schema=stand_in(profile))
+    assert Reader(None, lambda *_: None).read([tmp_path]).excerpts()[0].caption.endswith("Failed after 0.1 s.")
+
+
+def test_the_page_replaces_no_file_of_another_kind(run):
+    with pytest.raises(InputError, match=r"ends in \.html"):
+        report([run], run / "history.json")
+
+
 def test_a_lost_video_costs_only_its_clip(tmp_path, profile):
     path = record(tmp_path / "data", ("..", False), schema=stand_in(profile))
     next(path.glob("videos/*/*/*.mp4")).unlink()
