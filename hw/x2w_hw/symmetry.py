@@ -25,6 +25,10 @@ def mirror_signs(profile: Profile) -> dict[str, float]:
     home = profile.per_joint("home")
     motions = pin.computeJointJacobians(robot.model, robot.data, robot.in_tree_order(home)).T[robot.slots]
     drives = _signs(profile, layout.joints, motions, np.append(POLAR, AXIAL))
+    homes = dict(zip(layout.joints, home, strict=True))
+    for name, sign in drives.items():
+        if abs(sign * homes[other_side(name)] - homes[name]) > TOLERANCE:
+            raise _asymmetric(profile, name)
     if profile.base:
         drives |= _signs(profile, layout.wheels, wheels_from_twist(profile.base), np.array([1, -1, -1]))
     # A camera's picture is only flipped if it also looks the same way. Its optical x is what the mirror turns round.
@@ -49,9 +53,13 @@ def _signs(profile: Profile, names: tuple[str, ...], rows: Array, flips: Array) 
         other = by_name.get(other_side(name), np.full_like(row, np.inf))
         fitting = [sign for sign in (1.0, -1.0) if np.abs(sign * other - row * flips).max() < TOLERANCE]
         if not fitting:
-            raise InputError(
-                f'{profile.path} is not symmetric at home: "{other_side(name)}" is not the mirror image of "{name}". '
-                "Train without `mirror`."
-            )
+            raise _asymmetric(profile, name)
         signs[name] = fitting[0]
     return signs
+
+
+def _asymmetric(profile: Profile, name: str) -> InputError:
+    return InputError(
+        f'{profile.path} is not symmetric at home: "{other_side(name)}" is not the mirror image of "{name}". '
+        "Train without `mirror`."
+    )

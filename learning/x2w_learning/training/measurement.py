@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from x2w_learning.training.mirror import Mirror
 from x2w_learning.training.training_set import TrainingSet
 from x2w_policy_server.normalisation import Anchors
 from x2w_policy_server.statistics import MIN_SCALE, ActionSpread, StateSpread, Statistics
@@ -38,7 +39,9 @@ class Moments:
         return mean, variance.clamp(min=0).sqrt().clamp(min=MIN_SCALE)
 
 
-def measure(data: TrainingSet, state_noise: float, absolute_names: tuple[str, ...] = ()) -> Measurement:
+def measure(
+    data: TrainingSet, state_noise: float, absolute_names: tuple[str, ...] = (), mirror: Mirror | None = None
+) -> Measurement:
     """Over targets alone. Relative actions are measured from the noisy state, so its variance is part of theirs."""
     contract, anchors = data.contract, Anchors(data.contract, absolute_names)
     states = Moments(1, len(contract.state_names))
@@ -46,7 +49,10 @@ def measure(data: TrainingSet, state_noise: float, absolute_names: tuple[str, ..
     count = min(len(data), MEASURED_FRAMES)
     for frames in (torch.arange(count) * len(data) // count).split(FRAMES_AT_ONCE):
         (state, chunks), is_target = data.states_and_chunks(frames), data.is_target(frames)
-        states.add(state[:, None], torch.ones(len(frames), 1))
+        if mirror:
+            state, chunks = torch.cat([state, mirror.state(state)]), torch.cat([chunks, mirror.action(chunks)])
+            is_target = is_target.repeat(2, 1)
+        states.add(state[:, None], torch.ones(len(state), 1))
         relative.add(chunks - anchors(state), is_target)
         absolute.add(chunks, is_target)
     state_mean, state_scale = states.mean_and_scale()

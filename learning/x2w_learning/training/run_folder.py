@@ -87,7 +87,8 @@ class RunFolder:
         differences = [
             f"another {field}" if field == "model" else f"{field} {then}, not {getattr(self._recipe, field)}"
             for field, then in earlier
-            if field not in EXECUTION_FIELDS and then != getattr(self._recipe, field)
+            # The digest tells checkpoints apart, wherever they lie.
+            if field not in {*EXECUTION_FIELDS, "start_from"} and then != getattr(self._recipe, field)
         ]
         if differences:
             raise InputError(

@@ -1,5 +1,6 @@
 """From datasets to a checkpoint."""
 
+import gc
 import math
 import time
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ from x2w_learning.training.processes import Processes, joined
 from x2w_learning.training.progress import Reporter, TrainProgress
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.run_folder import RunFolder, open_run
-from x2w_learning.training.sources import open_sources
+from x2w_learning.training.sources import Source, open_sources
 from x2w_policy_server.checkpoint import save_checkpoint
 from x2w_policy_server.compiling import require_compiler
 from x2w_policy_server.model import XR2
@@ -35,7 +36,14 @@ def train(
     robot: Profile | None = None,
 ) -> int:
     """Keep `out` a loadable checkpoint, and return the number of steps. The same call resumes a run."""
-    sources = open_sources(datasets)
+    try:
+        return _train(open_sources(datasets), out, recipe, progress, robot)
+    finally:  # a later run, or another process, must find the GPU's memory free
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+def _train(sources: Sequence[Source], out: Path, recipe: Recipe, progress: Reporter, robot: Profile | None) -> int:
     origin = Origin(recipe, sources, robot)
     recipe = recipe.for_model(origin.config)
     with joined(recipe) as processes:
@@ -54,7 +62,9 @@ def train(
             if recipe.epochs:
                 steps = math.ceil(recipe.epochs * loader.training.epoch_samples / recipe.batch_size)
                 recipe = recipe.model_copy(update={"steps": steps})
-            objective = origin.objective(measure(loader.training, recipe.state_noise, origin.absolute_names))
+            objective = origin.objective(
+                measure(loader.training, recipe.state_noise, origin.absolute_names, origin.mirror)
+            )
             learner = Learner(objective, recipe, processes)
             learner.restore(state)
             if learner.steps_done < recipe.steps:
