@@ -101,6 +101,8 @@ def dagger(
     fields = (read_toml(recipe, "recipe") if recipe else {}) | {
         key: each for key, each in given.items() if each is not None
     }
+    if epochs is not None:  # it replaces the file's length
+        fields.pop("steps", None)
     plan = Plan.from_options(
         task=task,
         variation=variation,

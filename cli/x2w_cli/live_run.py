@@ -175,7 +175,7 @@ class LiveRun:
         if recording:
             has_failed = sys.exception() is not None
             was_cut_short = has_failed and runtime.authority.holder in (Holder.POLICY, Holder.OPERATOR)
-            success = runtime.progress.success if has_failed else result.success
+            success = runtime.progress.success if has_failed or supervisor.records_mark else result.success
             recording.end_episode(success, was_cut_short, partial(self._note_fate, index))
         return result
 

@@ -25,6 +25,8 @@ TOO_LATE = "its time ran out"
 
 
 class TrialSupervisor(Supervisor):
+    records_mark = True  # its labels show a takeover, and a failure would be put down to its last sub-task
+
     def __init__(self, run_dir: Path, remark: str, *, is_blind: bool) -> None:
         super().__init__(run_dir)
         self._remark, self.is_blind = remark, is_blind

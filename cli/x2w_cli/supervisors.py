@@ -13,6 +13,8 @@ class Supervisor:
     """The person beside a real robot. With a device they end each episode, and without one its time limit does."""
 
     says_go = is_blind = False
+    records_mark = False
+    """Whether a recording gets the operator's mark, and not the outcome that `complete` gives."""
     seed: int | None = None
 
     def __init__(self, control_dir: Path) -> None:

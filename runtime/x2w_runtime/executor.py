@@ -69,6 +69,8 @@ class Executor:
         self._chunk_at = self._give_up_at = self._next_request_at = self._seen_since = -math.inf
         self.phase = Phase.WAITING
         self.cause = ""
+        self.reply_problem = ""
+        """The last one. It may name the server."""
         """Why the robot is not running, or why the last request failed."""
         self.events: list[Event] = []
         self.checkpoint = ""
@@ -141,7 +143,7 @@ class Executor:
             return None
         if problem := self._problem_with(reply):
             self.dropped_chunks += 1
-            self.cause = problem
+            self.cause = self.reply_problem = problem
             return None
         assert chunk is not None
         self._delay.add(reply.round_trip_s)

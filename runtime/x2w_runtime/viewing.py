@@ -61,11 +61,13 @@ class Viewer:
         authority, executor = self._runtime.authority, self._runtime.executor
         if authority.holder is Holder.POLICY and executor.phase is not Phase.RUNNING:
             return "paused", ("" if self._is_blind else executor.cause) or "the policy is being asked for a plan"
+        is_telling = self._is_blind and executor.reply_problem and executor.reply_problem in authority.cause
+        cause = "the policy gives no usable answer" if is_telling else authority.cause
         if self._runtime.is_travelling:
-            return "travelling", authority.cause
+            return "travelling", cause
         if authority.is_ready:
-            return "ready", authority.cause
-        return authority.holder.value, "letting go" if authority.is_releasing else authority.cause
+            return "ready", cause
+        return authority.holder.value, "letting go" if authority.is_releasing else cause
 
     def _advice(self) -> str:
         runtime, holder = self._runtime, self._runtime.authority.holder

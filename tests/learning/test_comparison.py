@@ -12,6 +12,7 @@ from x2w_cli.run_lines import status_line
 from x2w_hw.procedure import choose_procedure
 from x2w_learning.comparison import blind_order, sign_test, trials_report, unaided
 from x2w_runtime.meter import Meter
+from x2w_runtime.query import Reply
 from x2w_runtime.report import EpisodeResult
 from x2w_runtime.viewing import Viewer
 
@@ -85,3 +86,11 @@ def test_blind_view_hides_the_round_trip(robot, is_blind):
     view = Viewer(runtime, meter, is_blind=is_blind).view(1.0, (), ())
     assert (view.round_trip_ms is None, "policy" not in view.rates_hz) == (is_blind, is_blind)
     assert ("round trip" in status_line(view, runtime, "trial 1" * is_blind)) != is_blind
+
+
+@pytest.mark.parametrize("is_blind", [False, True])
+def test_blind_view_does_not_name_a_server_that_fails(robot, is_blind):
+    run = Operated(robot)
+    run.loop.link.send = lambda query: setattr(run.loop.link, "_pending", Reply(query, 0.0, None, "gpu:2 is down"))
+    view = Viewer(run.run(7).runtime, Meter(), is_blind=is_blind).view(1.0, (), ())
+    assert (run.holder, "gpu:2" in view.cause) == ("hold", not is_blind) and view.cause

@@ -112,7 +112,9 @@ class Retraining:
         if status := subprocess.run(_words(self._plan.trainer), env=environment, check=False).returncode:
             raise X2WError(f"the trainer exited with status {status}. The same command calls it again.")
         if (pointer := folder.checkpoint / POINTER_FILE).exists():
-            return pointer.read_text().strip()
+            if not (policy := pointer.read_text().strip()):
+                raise X2WError(f"the trainer left {pointer} empty. It must name the policy as --ckpt does.")
+            return policy
         if not any(folder.checkpoint.iterdir()):
             raise X2WError(f"the trainer left neither a checkpoint nor {POINTER_FILE} in {folder.checkpoint}.")
         return str(folder.checkpoint.relative_to(self._run))

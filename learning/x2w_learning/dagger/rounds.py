@@ -116,6 +116,8 @@ class Rounds:
         if (self._folder / policy).is_dir():
             draft.symlink_to(policy)
             draft.replace(self._folder / BEST)
+        else:  # a server, to which nothing can link
+            (self._folder / BEST).unlink(missing_ok=True)
 
     def _save(self) -> None:
         write_history(self._folder, self.history)
