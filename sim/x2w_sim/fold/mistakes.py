@@ -12,6 +12,8 @@ from x2w_sim.fold.success import CORNER_GAP_M
 from x2w_sim.grasp import REACH_M
 
 CLOSING_BELOW, OPENING_ABOVE = 0.35, 0.2  # rad, of a gripper's command
+PLAIN_MISS_M = 0.04
+"""A nearer miss is seen only when the hand rises empty. Its correction teaches a policy to try again."""
 LANDING_MISS_M = 0.035
 DRAGGED_M = 0.03
 EMPTY_HANDED_S = 0.8
@@ -34,18 +36,18 @@ class FoldWatch:
     def mistake(self, action: Array) -> str:
         scene, before, openings = self._scene, self._openings, action[self._grippers]
         self._openings = openings
-        tips, corners, is_held = scene.fingertips, scene.corners, scene.holds_corners
+        tips, corners, is_held = scene.fingertips, scene.corners, scene.holds_cloth
         to_corner, to_partner = tips - corners, corners - scene.partners
         is_loose = ~is_held & (np.linalg.norm(to_partner, axis=1) > CORNER_GAP_M)
         is_shut = openings < CLOSING_BELOW
         self._empty_ticks = self._empty_ticks + 1 if (is_loose & is_shut).any() else 0
         self._places.append(tips)
         nearest = np.linalg.norm(scene.cloth.reshape(-1, 1, 3) - tips, axis=2).min(axis=0)
-        is_beside = np.linalg.norm(to_corner, axis=1) > np.minimum(nearest, REACH_M)
+        is_beside = np.linalg.norm(to_corner, axis=1) > np.where(nearest <= REACH_M, nearest, PLAIN_MISS_M)
         if (is_loose & is_shut & (before >= CLOSING_BELOW) & is_beside).any():
             return "a gripper closes beside its corner"
         if self._empty_ticks > EMPTY_HANDED_S * COMMAND_HZ:
-            return "a gripper is shut without its corner"
+            return "a gripper is shut on nothing"
         is_opening = openings > np.maximum(before, OPENING_ABOVE)
         if (is_held & is_opening & (np.linalg.norm(to_partner[:, :2], axis=1) > LANDING_MISS_M)).any():
             return "a corner lands beside its partner"

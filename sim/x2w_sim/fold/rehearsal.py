@@ -17,18 +17,21 @@ from x2w_sim.steering import ACCELERATION_SHARE, HAS_SHUT, LAG_S, SHUT, Pace, ac
 
 STRETCHED_AT = (0.66, 0.9)  # m ahead, between which the hands tilt and the body leans to keep the far corners in reach
 HAND_TILTS, LEAN = (0.6, 0.9), 0.2  # rad forward from straight down, and rad at the hip
-GRASP_HEIGHT, RELEASE_HEIGHT, CLEAR_HEIGHT = 0.002, 0.016, 0.08  # m above the cloth
+GRASP_HEIGHT, RELEASE_HEIGHT, CLEAR_HEIGHT = -0.006, 0.014, 0.08  # m above the cloth
+"""It presses lightly on the table, as people do, since height is what a camera shows worst."""
 GRASP_OUTSIDE_M = 0.005
 """Away from the cloth, where a hand that is a little off still takes the corner and not the edge beside it."""
-DESCENT_SLOPE, LANDING_SLOPE = 0.4, 1.1
+DESCENT_SLOPE, LANDING_SLOPE = 0.4, 1.2
 AHEAD_OF_OTHER_M = 0.035
-ARC_HEIGHT = 0.4  # of the cloth's side. At a half the cloth would be taut, and drag.
+LEADS_M = (0.04, 0.01)
+"""Over the other hand, at which a carrying one stops and goes freely. A skewed carry creases the cloth."""
+ARC_HEIGHT = 0.41  # of the cloth's side. At a half the cloth would be taut, and drag.
 REACHING, CARRYING = Pace(0.35, 0.7, 6.5), Pace(0.25, 0.7, 6.5)  # m
 RISE = 3.0
 """How much more an error of height counts in a carry. A corner that is pushed along low down drags the far edge."""
 SETTLING_S = 0.25
 """In which the arm makes up its errors of orientation and posture."""
-GRIPS_WITHIN_M, LETS_GO_WITHIN_M, PLACED_M = 0.012, 0.015, 0.033
+GRIPS_WITHIN_M, LETS_GO_WITHIN_M, PLACED_M = 0.012, 0.012, 0.033
 GRIP_STEP, HAS_OPENED = 0.07, 0.45  # rad a tick, and rad from the gripper's stop
 
 
@@ -70,7 +73,9 @@ class Rehearsal:
     def next_joints(self, joints: Array, velocity: Array) -> Array:
         ahead = joints + velocity * LAG_S
         hands = self._robot.hand_poses(ahead)[:, :3]
-        farthest = (np.hypot(*(self._grasps - hands).T[:2]) * ~(self.is_held | self.is_placed)).max()
+        is_fetching = ~(self.is_held | self.is_placed)
+        aims, counts = (self._grasps, is_fetching) if is_fetching.any() else (self.landings, self.is_held)
+        farthest = (np.hypot(*(aims - hands).T[:2]) * counts).max()
         velocities, shuts = zip(*(self._wish(hand, point, farthest) for hand, point in enumerate(hands)), strict=True)
         goals = np.hstack([hands + SETTLING_S * np.array(velocities), _orientations(hands)])
         posture = self._home.copy()
@@ -96,7 +101,8 @@ class Rehearsal:
         if not (self.is_held | self.is_placed).all():
             return np.zeros(3), True
         height, wanted_height = RELEASE_HEIGHT - way[2], min(RELEASE_HEIGHT + LANDING_SLOPE * aside, self._arc_height)
-        way = np.append(way[:2] * ramp(height, 0.0, wanted_height) ** 2, RISE * (wanted_height - height))
+        freedom = ramp(height, 0.0, wanted_height) ** 2 * ramp(farthest - aside, *LEADS_M)
+        way = np.append(way[:2] * freedom, RISE * (wanted_height - height))
         return _along(way, CARRYING), distance > LETS_GO_WITHIN_M
 
 

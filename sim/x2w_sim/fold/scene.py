@@ -89,6 +89,10 @@ class FoldScene:
         return np.array([pinch.holds(vertex) for pinch, vertex in zip(self._pinches, CORNER_VERTICES, strict=True)])
 
     @property
+    def holds_cloth(self) -> Flags:
+        return np.array([pinch.holding for pinch in self._pinches])
+
+    @property
     def closed_grippers(self) -> Flags:
         return np.array([pinch.is_closed for pinch in self._pinches])
 
