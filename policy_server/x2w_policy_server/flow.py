@@ -42,10 +42,12 @@ def flow_loss(
     times: Tensor,
     roughness_weight: float = 0.0,
     is_target: Tensor | None = None,
+    linear_from: float = 0.0,
 ) -> Tensor:
     """The mean squared error over the open rows, plus that of its second differences.
 
     `times` is batch × draws. `is_target` is batch × horizon, and open rows where it is false count in neither term.
+    With `linear_from`, errors beyond that size count by their size in the first term, and not by its square.
     """
     noise = config.noise_scale * noise
     noisy = torch.lerp(noise, chunk, times[..., None, None])
@@ -56,7 +58,8 @@ def flow_loss(
     is_open = (flags == OPEN_ROW) & is_known
     error = (output - target) * is_open[..., None]
     roughness = (error[..., 2:, :] - 2 * error[..., 1:-1, :] + error[..., :-2, :]) * is_known[..., 2:, None]
-    return (error.square().sum() + roughness_weight * roughness.square().sum()) / (is_open.sum() * error.shape[-1])
+    costs = (error.square() + linear_from**2).sqrt() - linear_from if linear_from else error.square()
+    return (costs.sum() + roughness_weight * roughness.square().sum()) / (is_open.sum() * error.shape[-1])
 
 
 class Problem(NamedTuple):

@@ -83,6 +83,8 @@ def test_loss_ignores_the_prefix_and_withholds_its_hidden_rows(config):
     assert flow_loss(right, config, None, chunk, flags, noise, times) == pytest.approx(0, abs=1e-10)
     expected = 1 if config.head == "clean" else 4
     assert flow_loss(off_by_one, config, None, chunk, flags, noise, times) == pytest.approx(expected)
+    linear = flow_loss(off_by_one, config, None, chunk, flags, noise, times, linear_from=0.01)
+    assert linear == pytest.approx(expected**0.5 - 0.01, abs=1e-3)
     _, seen = right.inputs[0]
     assert not seen[:, :, :5].any()
     assert torch.equal(seen[:, :, 5:7], chunk[:, :, 5:7])

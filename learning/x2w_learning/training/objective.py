@@ -41,9 +41,9 @@ class AuxiliaryHead(nn.Module):
 class Objective(nn.Module):
     """Everything that is trained."""
 
-    def __init__(self, model: XR2, absolute_spread: Tensor, roughness_weight: float) -> None:
+    def __init__(self, model: XR2, absolute_spread: Tensor, roughness_weight: float, linear_from: float = 0.0) -> None:
         super().__init__()
-        self.model, self._roughness_weight = model, roughness_weight
+        self.model, self._roughness_weight, self._linear_from = model, roughness_weight, linear_from
         self.auxiliary_head = AuxiliaryHead(model.backbone, absolute_spread)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -53,6 +53,8 @@ class Objective(nn.Module):
         features, context = model.observe(batch.observation._replace(images=images))
         draws = batch.chunks, batch.flags, batch.noise, batch.times
         return (
-            flow_loss(model.expert, model.config, context, *draws, self._roughness_weight, batch.is_target),
+            flow_loss(
+                model.expert, model.config, context, *draws, self._roughness_weight, batch.is_target, self._linear_from
+            ),
             self.auxiliary_head(features.image_tokens, batch.absolute_chunks, batch.is_target),
         )

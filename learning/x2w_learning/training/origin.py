@@ -53,7 +53,9 @@ class Origin:
         recipe = self._recipe
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            objective = Objective(self._model(measured.statistics), measured.absolute, recipe.roughness_weight)
+            objective = Objective(
+                self._model(measured.statistics), measured.absolute, recipe.roughness_weight, recipe.linear_from
+            )
             if self._start:  # a random head would unsettle what vision has learnt
                 torch.nn.init.zeros_(objective.auxiliary_head.predict.weight)
             if recipe.lora_rank:

@@ -100,6 +100,8 @@ class Recipe(BaseModel):
     auxiliary_weight: NonNegativeFloat = 1.0
     roughness_weight: NonNegativeFloat = 2.0
     """Of the error's second differences from row to row, which a robot feels as shaking."""
+    linear_from: NonNegativeFloat = 0.0
+    """Above 0, errors beyond this many scales count by their size and not its square, so surprises weigh less."""
 
     brightness: Share = 0.05
     """The largest offset, as a share of white."""

@@ -8,9 +8,11 @@ from x2w_learning.training.batches import draw_batch, draw_flags, draw_flaws, dr
 from x2w_learning.training.dataset_contract import dataset_contract, fit_camera
 from x2w_learning.training.measurement import measure
 from x2w_learning.training.recipe import Recipe
+from x2w_learning.training.resident_set import ResidentSet
 from x2w_policy_server.action_expert import OPEN_ROW, PREFIX_ROW
 from x2w_policy_server.config import BYTES
 from x2w_policy_server.model import XR2
+from x2w_policy_server.normalisation import Normaliser
 from x2w_policy_server.xr2_policy import XR2Policy
 from x2w_proto import wire
 from x2w_proto.contract import CameraSpec
@@ -142,3 +144,17 @@ def test_lighting_changes_levels_within_its_limits_and_moves_nothing():
     gains = lit(images, channel_gain=0.1) / images
     torch.testing.assert_close(gains, gains[:, :1, :1].expand_as(gains))
     assert (gains[..., 0] - gains[..., 1]).max() == pytest.approx(0.2, abs=0.03)
+
+
+def test_absolute_action_is_served_alike_from_any_state(data):
+    normaliser = Normaliser(measure(data, 0.0, ("still.position",)).statistics, CONTRACT)
+    state = data.states_and_chunks(torch.tensor([0]))[0]
+    near, far = (normaliser.absolute_actions(torch.zeros(1, 50, 4), each) for each in (state, state + 1))
+    assert (far - near)[0, 0].tolist() == pytest.approx([1, 1, 0, 0]) and near[0, 0, 2] == STILL_AT
+
+
+def test_resident_set_gives_the_batches_that_streaming_does(data, model):
+    pieces = map(data.samples, torch.arange(len(data)).split(7))
+    resident, settings = ResidentSet(data, pieces, torch.device("cpu")), recipe(hue_turn=1)
+    streamed, held = (draw_batch(each, model.normaliser, settings, 3, slice(2, 6)) for each in (data, resident))
+    torch.testing.assert_close(held, streamed, atol=0, rtol=0)
