@@ -65,8 +65,6 @@ class KeypointConfig(BaseModel):
     keypoints: PositiveInt
     """For each camera."""
     width: Annotated[int, Field(ge=2)]
-    depth: NonNegativeInt = 0
-    """Residual convolutions, each of which sees twice as far as the one before."""
     token_side: ClassVar[int] = 32
     """Pictures are sized as for the other tower."""
 

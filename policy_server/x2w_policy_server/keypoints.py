@@ -28,8 +28,6 @@ class CameraKeypoints(nn.Module):
         width = config.width
         shapes = ((3, width // 2, 4, 2, 1), (width // 2, width, 4, 2, 1), (width, width, 3, 1, 1))
         self.convolutions = nn.ModuleList(nn.Conv2d(*shape) for shape in shapes)
-        reaches = (2 ** (layer + 1) for layer in range(config.depth))
-        self.residuals = nn.ModuleList(nn.Conv2d(width, width, 3, padding=each, dilation=each) for each in reaches)
         self.heat = nn.Linear(width, config.keypoints, bias=False)
         self.embed = nn.Sequential(
             nn.Linear(3 * config.keypoints, token_width), nn.SiLU(), nn.Linear(token_width, token_width)
@@ -45,8 +43,6 @@ class CameraKeypoints(nn.Module):
             assert isinstance(convolution, nn.Conv2d)
             weight = GAIN * convolution.weight
             hidden = functional.conv2d(hidden, weight, convolution.bias, convolution.stride, 1).relu()
-        for residual in self.residuals:
-            hidden = hidden + residual(hidden).relu()
         heat = GAIN * self.heat(hidden.permute(0, 2, 3, 1).flatten(1, 2))
         with torch.autocast(image.device.type, enabled=False):  # bfloat16 would round a place to half a pixel
             down, across, squares = (self.moments @ heat.float().softmax(dim=1)).unbind(1)

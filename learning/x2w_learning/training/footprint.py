@@ -97,7 +97,7 @@ def activation_bytes(config: ModelConfig, contract: Contract, recipe: Recipe, bf
     if isinstance(vision, VisionConfig):
         stacks.append((vision, sum(pixels) // vision.patch**2, max(pixels) // vision.patch**2, VISION_TENSORS))
     else:  # the first layer's output is as large as two of the later ones
-        kept += sum(pixels) // STRIDE**2 * ((4 + 2 * vision.depth) * vision.width + 2 * vision.keypoints) * FLOAT_BYTES
+        kept += sum(pixels) // STRIDE**2 * (4 * vision.width + 2 * vision.keypoints) * FLOAT_BYTES
     for sizes, count, keys, (residuals, projections, inner) in stacks:
         products = projections * sizes.width + inner * sizes.mlp_width + sizes.heads * keys
         block = count * (FLOAT_BYTES * residuals * sizes.width + product_bytes * products)
