@@ -36,7 +36,7 @@ class Scale(NamedTuple):
     """Replaces each recipe's steps."""
 
 
-FULL = Scale(Path("outputs/learning"), (25, 50, 100, 200), 4, 100, 50, 200)
+FULL = Scale(Path("outputs/learning"), (25, 50, 100, 200), 4, 120, 50, 200)
 QUICK = Scale(Path("outputs/learning-quick"), (1, 2), 1, 2, 1, 1, "0.5")
 
 

@@ -1,4 +1,4 @@
-"""When the scripted operator takes a fold over. It lets pass what would still succeed."""
+"""When the scripted operator takes a fold over."""
 
 from collections import deque
 
@@ -7,13 +7,13 @@ import numpy as np
 from x2w_hw.model import RobotModel
 from x2w_proto.arrays import Array
 from x2w_proto.rates import COMMAND_HZ
+from x2w_sim.fold.rehearsal import grasp_points
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.success import CORNER_GAP_M
-from x2w_sim.grasp import REACH_M
 
 CLOSING_BELOW, OPENING_ABOVE = 0.35, 0.2  # rad, of a gripper's command
-PLAIN_MISS_M = 0.04
-"""A nearer miss is seen only when the hand rises empty. Its correction teaches a policy to try again."""
+GRASP_MISS_M, GRASP_TOO_HIGH_M = 0.015, 0.025
+"""Tighter than a grasp needs. Corrections that wait for a miss teach a small policy to let go of good grasps too."""
 LANDING_MISS_M = 0.035
 DRAGGED_M = 0.03
 EMPTY_HANDED_S = 0.8
@@ -42,8 +42,8 @@ class FoldWatch:
         is_shut = openings < CLOSING_BELOW
         self._empty_ticks = self._empty_ticks + 1 if (is_loose & is_shut).any() else 0
         self._places.append(tips)
-        nearest = np.linalg.norm(scene.cloth.reshape(-1, 1, 3) - tips, axis=2).min(axis=0)
-        is_beside = np.linalg.norm(to_corner, axis=1) > np.where(nearest <= REACH_M, nearest, PLAIN_MISS_M)
+        to_grasp = tips - grasp_points(scene)
+        is_beside = (np.linalg.norm(to_grasp[:, :2], axis=1) > GRASP_MISS_M) | (to_corner[:, 2] > GRASP_TOO_HIGH_M)
         if (is_loose & is_shut & (before >= CLOSING_BELOW) & is_beside).any():
             return "a gripper closes beside its corner"
         if self._empty_ticks > EMPTY_HANDED_S * COMMAND_HZ:
