@@ -4,7 +4,7 @@ import pytest
 from x2w_episodes.reader import Dataset
 from x2w_learning.collection import collect
 from x2w_proto.errors import InputError
-from x2w_sim.fold import expert
+from x2w_sim.fold import rehearsal
 from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import TEST
 
@@ -31,7 +31,7 @@ def test_collection_resumes_and_is_the_same_on_any_number_of_workers(profile, tm
 
 
 def test_failed_demonstration_is_left_out(profile, tmp_path, monkeypatch):
-    monkeypatch.setattr(expert, "GRASP_HEIGHT", 0.1)
+    monkeypatch.setattr(rehearsal, "GRASP_HEIGHT", 0.1)
     assert [result.success for result in run(profile, range(1), tmp_path)] == [False]
     assert len(Dataset(tmp_path)) == 0
 
