@@ -1,5 +1,6 @@
 import gc
 import json
+import sys
 import tracemalloc
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -127,6 +128,7 @@ def test_ticks_keep_no_memory_and_make_no_garbage_for_the_collector(profile, rob
             for _ in range(3000):
                 control.tick(controller.command.stamp + 0.001)
                 control.count(1e-4, 0)
+            sys._clear_type_cache()  # it keeps up to 4,096 of the names that compiled code looks up
             sizes.append(tracemalloc.get_traced_memory()[0])
         assert (controller.mode, "near" in controller.limit) == (Mode.RUNNING, True)
         assert min(np.diff(sizes[1:])) < 1000  # a leak shows in every stretch, and another thread's work does not
