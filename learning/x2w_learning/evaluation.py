@@ -46,7 +46,7 @@ class Candidate:
         profile.require_fit(read_contract(folder), self.ckpt)
         from x2w_policy_server.xr2_policy import load_policy  # torch takes seconds to load: bad input is refused first
 
-        is_large = (folder / WEIGHTS_FILE).exists() and (folder / WEIGHTS_FILE).stat().st_size > SMALL_MODEL_BYTES
+        is_large = (folder / WEIGHTS_FILE).stat().st_size > SMALL_MODEL_BYTES
         return load_policy(self.ckpt, Execution(self.compile, max_batch=1, uses_gpu=is_large))
 
 

@@ -69,9 +69,9 @@ class Executor:
         self._chunk_at = self._give_up_at = self._next_request_at = self._seen_since = -math.inf
         self.phase = Phase.WAITING
         self.cause = ""
+        """Why the robot is not running, or why the last request failed."""
         self.reply_problem = ""
         """The last one. It may name the server."""
-        """Why the robot is not running, or why the last request failed."""
         self.events: list[Event] = []
         self.checkpoint = ""
         """That made the latest chunk."""
