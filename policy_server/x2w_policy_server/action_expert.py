@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from x2w_policy_server.backbone import Features
-from x2w_policy_server.config import ModelConfig
+from x2w_policy_server.config import KeypointConfig, ModelConfig
 from x2w_policy_server.layers import (
     NORM_EPSILON,
     CrossAttention,
@@ -35,6 +35,8 @@ TIME_FREQUENCIES = 16
 FASTEST_TIME_FREQUENCY = 30.0
 """Radians over the whole flow. The slowest is about 1."""
 POSITION_STD = 0.5
+JOINED_STATE_GAIN = 3.0
+"""It brings an untrained state token to the size of a camera's."""
 
 
 class Context(NamedTuple):
@@ -129,6 +131,9 @@ class ActionExpert(nn.Module):
         self.embed_state = nn.Sequential(
             nn.Linear(len(contract.state_names), width), nn.SiLU(), nn.Linear(width, width)
         )
+        # Keypoints are as few as the state's values, and go to every token at once, with no attention to learn first.
+        has_keypoints = isinstance(config.vision, KeypointConfig)
+        self.join = nn.Linear(len(contract.cameras) * config.text.width + width, width) if has_keypoints else None
         self.embed_rows = nn.Linear(config.rows_per_token * (columns + 1), width)
         self.positions = nn.Parameter(POSITION_STD * torch.randn(1 + self.action_tokens, width))
         # Cross-attention has no rotary encoding. These tell it which camera, and which part of it, a token shows.
@@ -145,7 +150,10 @@ class ActionExpert(nn.Module):
     def context(self, state: Tensor, features: Features, instruction_memories: Tensor) -> Context:
         parts = zip(self._blocks(), features.layers, instruction_memories.unbind(1), strict=True)
         memories = [block.remember(scene, self.scene_positions, earlier) for block, scene, earlier in parts]
-        return Context(self.embed_state(state), memories, attention_bias(features.visible))
+        token = self.embed_state(state)
+        if self.join:
+            token = self.join(torch.cat([features.image_tokens.flatten(1), JOINED_STATE_GAIN * token], dim=1))
+        return Context(token, memories, attention_bias(features.visible))
 
     def _blocks(self) -> list[ExpertBlock]:
         return [block for block in self.blocks if isinstance(block, ExpertBlock)]
@@ -161,7 +169,8 @@ class ActionExpert(nn.Module):
         batch, draws = rows.shape[:2]
         flagged = torch.cat([rows, flags[..., None]], dim=-1).reshape(batch, draws, self.action_tokens, -1)
         state = context.state_token[:, None, None].expand(-1, draws, -1, -1)
-        hidden = torch.cat([state, self.embed_rows(flagged)], dim=2) + self.positions
+        actions = self.embed_rows(flagged) + state if self.join else self.embed_rows(flagged)
+        hidden = torch.cat([state, actions], dim=2) + self.positions
 
         is_prefix = (flags != OPEN_ROW).unflatten(-1, (self.action_tokens, -1)).all(dim=-1)
         is_clean = functional.pad(is_prefix, (1, 0), value=True)[..., None]

@@ -125,20 +125,22 @@ class ModelConfig(BaseModel):
     exposed_layers: tuple[NonNegativeInt, ...]
     """For each expert block, how many text layers precede the states that it reads. 0 is the embeddings."""
     rows_per_token: PositiveInt = 1
-    head: Literal["flow", "clean"] = "flow"
-    """What the expert outputs: the flow's velocity, or the clean chunk."""
+    head: Literal["flow", "clean", "regression"] = "flow"
+    """What the expert outputs: the flow's velocity, or the clean chunk. In a regression it is shown no noisy chunk."""
     noise_scale: PositiveFloat = 1.0
     """The noise's size at t = 0, in the actions' scales. A chunk's values are so redundant that unit noise barely
     hides it, and a small model then learns to denoise without looking."""
     euler_steps: PositiveInt = 5
 
     @model_validator(mode="after")
-    def _depths_align(self) -> Self:
+    def _parts_fit(self) -> Self:
         if len(self.exposed_layers) != self.expert.depth or max(self.exposed_layers) > self.text.depth:
             raise ValueError(
                 f"exposed_layers must give one layer from 0 to {self.text.depth} "
                 f"for each of the expert's {self.expert.depth} blocks"
             )
+        if self.head == "regression" and self.euler_steps != 1:
+            raise ValueError("a regression takes one step, so euler_steps must be 1")
         return self
 
     def require_fit(self, contract: Contract) -> None:
@@ -196,4 +198,12 @@ PRESETS: dict[str, ModelConfig] = {
         exposed_layers=tuple(range(19, 37)),
     ),
 }
-PRESETS["xr2-keypoints"] = PRESETS["xr2-small"].model_copy(update={"vision": KeypointConfig(keypoints=32, width=32)})
+PRESETS["xr2-keypoints"] = ModelConfig(
+    vision=KeypointConfig(keypoints=24, width=24),
+    text=PRESETS["xr2-small"].text.model_copy(update={"depth": 1}),
+    expert=PRESETS["xr2-small"].expert,
+    exposed_layers=(0, 0, 1),
+    rows_per_token=10,
+    head="regression",
+    euler_steps=1,
+)

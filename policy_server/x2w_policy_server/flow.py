@@ -27,9 +27,11 @@ def row_flags(delays: Tensor, hidden_rows: Tensor, horizon: int) -> Tensor:
     return torch.where(rows < delays[..., None], prefix, OPEN_ROW)
 
 
-def _with_prefix(noisy: Tensor, chunk: Tensor, flags: Tensor) -> Tensor:
+def _with_prefix(config: ModelConfig, noisy: Tensor, chunk: Tensor, flags: Tensor) -> Tensor:
     shown = torch.where(flags[..., None] == PREFIX_ROW, chunk.clamp(-INPUT_LIMIT, INPUT_LIMIT), 0.0)
-    return torch.where(flags[..., None] == OPEN_ROW, noisy, shown)
+    if config.head == "regression":
+        return shown
+    return torch.where(flags[..., None] == OPEN_ROW, noisy / config.noise_scale, shown)
 
 
 def flow_loss(
@@ -49,11 +51,11 @@ def flow_loss(
     `times` is batch × draws. `is_target` is batch × horizon, and open rows where it is false count in neither term.
     With `linear_from`, errors beyond that size count by their size in the first term, and not by its square.
     """
-    noise = config.noise_scale * noise
+    noise, times = config.noise_scale * noise, times * (config.head != "regression")
     noisy = torch.lerp(noise, chunk, times[..., None, None])
-    rows = _with_prefix(noisy / config.noise_scale, chunk, flags)
+    rows = _with_prefix(config, noisy, chunk, flags)
     output = expert(context, rows, flags, expert.adaln(times), expert.adaln(times.new_ones(())))
-    target = chunk if config.head == "clean" else chunk - noise
+    target = chunk - noise if config.head == "flow" else chunk
     is_known = torch.ones_like(flags, dtype=torch.bool) if is_target is None else is_target[:, None]
     is_open = (flags == OPEN_ROW) & is_known
     error = (output - target) * is_open[..., None]
@@ -76,8 +78,8 @@ def euler_step(
 ) -> Tensor:
     """`adaln` is that of `time` and that of t = 1."""
     context, prefix, flags = problem
-    output = expert(context, _with_prefix(rows / config.noise_scale, prefix, flags), flags, *adaln)
-    return rows + ((output - rows) / (1 - time) if config.head == "clean" else output) / config.euler_steps
+    output = expert(context, _with_prefix(config, rows, prefix, flags), flags, *adaln)
+    return rows + (output if config.head == "flow" else (output - rows) / (1 - time)) / config.euler_steps
 
 
 def integrate(

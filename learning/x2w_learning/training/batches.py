@@ -34,7 +34,7 @@ class Lighting(NamedTuple):
     def apply(self, images: Tensor) -> Tensor:
         # A whole line of pixels at a time, because three colours are too few for vector instructions.
         gain, offset = (part[:, 0].repeat(1, 1, images.shape[2]) for part in self)
-        return (images.flatten(2) * gain + offset).clamp(0, WHITE).view(images.shape)
+        return images.flatten(2).to(gain.dtype, copy=True).mul_(gain).add_(offset).clamp_(0, WHITE).view(images.shape)
 
 
 class Batch(NamedTuple):
@@ -71,6 +71,8 @@ def draw_flags(recipe: Recipe, contract: Contract, is_target: Tensor, generator:
     shape = (recipe.batch_size, recipe.noise_draws)
     has_prefix = torch.rand(shape, generator=generator) >= recipe.no_prefix_share
     delays = has_prefix * torch.randint(1, contract.max_delay + 1, shape, generator=generator)
+    if recipe.short_prefix_share:
+        delays = delays.where(torch.rand(shape, generator=generator) >= recipe.short_prefix_share, (delays + 2) // 3)
     # The prefix covers all of a lead-in, and leaves at least one target open.
     first_target = is_target.byte().argmax(dim=1, keepdim=True)
     delays = delays.clamp(first_target, first_target + is_target.sum(dim=1, keepdim=True) - 1)

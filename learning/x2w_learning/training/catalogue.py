@@ -9,20 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from x2w_episodes.episode import Episode
+from x2w_episodes.frame import Label
 from x2w_episodes.reader import Dataset
 from x2w_learning.training.episode_cache import Entry, EpisodeCache
 from x2w_learning.training.processes import Processes
 from x2w_learning.training.progress import Reporter, TrainProgress
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.sources import Source
-from x2w_learning.training.stretches import Stretch, row_labels, stretches
+from x2w_learning.training.stretches import Stretch, row_labels, runs, stretches
 from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
 
 SEGMENT = np.dtype(
-    [(name, "<i8") for name in ("entry", "first", "count", "first_target", "end", "ends_work", "label", "prompt")]
+    [
+        (name, "<i8")
+        for name in ("entry", "first", "count", "first_target", "end", "ends_work", "label", "is_onset", "prompt")
+    ]
 )
 """Neighbouring rows of one `Stretch`, with one label and one prompt. Rows are given by their places in the entry."""
+ONSET_ROWS = 6
 
 
 class Catalogue(NamedTuple):
@@ -69,13 +74,16 @@ def _segments(
     entry: int, episode: Episode, labels: NDArray[np.int64], found: Sequence[Stretch], prompts: dict[str, int]
 ) -> NDArray[np.void]:
     """New prompts are numbered in `prompts`. A lead-in has the label of its correction."""
-    segments, place = [], 0
+    segments, place, is_onset = [], 0, np.zeros(len(labels), bool)
+    for first, end in runs(labels == Label.INTERVENTION):
+        is_onset[first : min(first + ONSET_ROWS, end)] = True
     for first, first_target, end, ends_work in found:
         bounds = place + first_target - first, place + end - first, ends_work
-        own_labels = labels[np.arange(first, end).clip(min=first_target)].tolist()
-        for (label, prompt), rows in groupby(zip(own_labels, episode.prompts[first:end], strict=True)):
+        own = np.arange(first, end).clip(min=first_target)
+        kinds = zip(labels[own].tolist(), is_onset[own].tolist(), episode.prompts[first:end], strict=True)
+        for (*kind, prompt), rows in groupby(kinds):
             count = len(list(rows))
-            segments.append((entry, place, count, *bounds, label, prompts.setdefault(prompt, len(prompts))))
+            segments.append((entry, place, count, *bounds, *kind, prompts.setdefault(prompt, len(prompts))))
             place += count
     return np.array(segments, SEGMENT)
 

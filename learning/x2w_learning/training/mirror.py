@@ -31,7 +31,11 @@ class Mirror(NamedTuple):
         def where_chosen(mirrored: Tensor, own: Tensor) -> Tensor:
             return torch.where(chosen.view(-1, *[1] * (own.ndim - 1)), mirrored, own)
 
-        flipped = [where_chosen(images[other].flip(2), own) for other, own in zip(self.cameras, images, strict=True)]
+        which = chosen.nonzero()[:, 0]
+        flipped = [
+            own.index_copy(0, which, images[other].index_select(0, which).flip(2))
+            for other, own in zip(self.cameras, images, strict=True)
+        ]
         return flipped, where_chosen(self.state(state), state), where_chosen(self.action(chunks), chunks)
 
 

@@ -61,6 +61,8 @@ class Recipe(BaseModel):
     """Weigh the demonstrations as if there were as many of them as episodes with corrections."""
     lead_in_rows: NonNegativeInt = 0
     """Under HG-DAgger, chunks also start up to this many rows before a takeover, with those rows as their prefix."""
+    onset_weight: PositiveFloat = 1.0
+    """Of a correction's lead-in and first rows. Only these show what to do about a mistake: the rest go on from it."""
 
     steps: PositiveInt = 9_000
     epochs: PositiveFloat | None = None
@@ -84,6 +86,8 @@ class Recipe(BaseModel):
     validation_batches: PositiveInt = 8
 
     no_prefix_share: Share = 0.3
+    short_prefix_share: Share = 0.0
+    """How often a prefix is cut to a third, which suits a quick link."""
     hidden_prefix_share: Share = 0.5
     """How often a prefix is hidden, but for its last `shown_prefix_rows`."""
     shown_prefix_rows: NonNegativeInt = 2

@@ -45,7 +45,7 @@ class TrainingSet:
         self._segments = segments = catalogue.segments[catalogue.is_held_out[catalogue.segments["entry"]] == held_out]
         counts = np.zeros((len(self._entries), len(Label)), np.int64)
         np.add.at(counts, (segments["entry"], segments["label"]), segments["count"])
-        self._weights = label_weights(counts, recipe)[segments["label"]]
+        self._weights = label_weights(counts, recipe)[segments["label"]] * recipe.onset_weight ** segments["is_onset"]
         self._frames_before = np.append(0, segments["count"].cumsum())
         self._weight_before = np.append(0, (self._weights * segments["count"]).cumsum())
         self.epoch_samples = float(self._weight_before[-1])

@@ -14,8 +14,9 @@ LONGEST_S = 8
 MOVED_M = 0.008
 GRIP_ROWS = 6
 """By which a grasp may be out of step with the plan."""
-HANDS_BACK_WITHIN = 0.65
-"""Of the cloth's side from the landing. A correction that ends at its grasp teaches grasping again and again."""
+HANDS_BACK_ROWS = 10
+"""After the cloth is let go. Corrections that end in the air never show a policy's own, untidy grasp being kept, and
+teach it to let go of good ones."""
 STILL_ENOUGH = 0.05  # rad/s
 
 
@@ -27,7 +28,7 @@ class FoldScript:
         scene, joints = self._scene, self._robot.profile.layout.joint_columns
         rehearsal, seen_at = Rehearsal(self._robot, scene), scene.corners
         is_fetched = ~(rehearsal.is_held | rehearsal.is_placed)
-        rows, held, gaps = _rehearse(rehearsal, start[joints], velocity[joints])
+        rows, held = _rehearse(rehearsal, start[joints], velocity[joints])
 
         def holds_at(row: int) -> bool:
             if row >= len(rows):
@@ -37,22 +38,22 @@ class FoldScript:
             is_as_planned = (around(held, row, GRIP_ROWS) == scene.holds_corners).any(axis=0)
             return bool((is_as_planned & ~(is_waiting & has_moved)).all())
 
-        is_far = gaps.min(axis=1) > HANDS_BACK_WITHIN * scene.setup.side
-        leaves_work = np.flatnonzero(held.all(axis=1) & is_far & is_fetched.any())
+        carrying = np.flatnonzero(held.any(axis=1))
+        mended_row = min(carrying[-1] + HANDS_BACK_ROWS, len(rows)) if len(carrying) else len(rows)
         wheels = len(start) - rows.shape[1]
-        return Plan(np.pad(rows, ((0, 0), (0, wheels))), holds_at, leaves_work[-1] if len(leaves_work) else len(rows))
+        return Plan(np.pad(rows, ((0, 0), (0, wheels))), holds_at, mended_row)
 
 
-def _rehearse(rehearsal: Rehearsal, joints: Array, velocity: Array) -> tuple[Array, Flags, Array]:
-    """The rows, and after each whether a hand holds its corner, and how far it is from its landing."""
-    rows, held, gaps = [], [], []
+def _rehearse(rehearsal: Rehearsal, joints: Array, velocity: Array) -> tuple[Array, Flags]:
+    """The rows, and after each whether a hand holds its corner."""
+    rows, held = [], []
     rehearsal.play(joints)
     for _ in range(LONGEST_S * COMMAND_HZ):
         following = rehearsal.next_joints(joints, velocity)
         joints, velocity = following, (following - joints) * COMMAND_HZ
-        gaps.append(np.linalg.norm(rehearsal.play(joints) - rehearsal.landings, axis=1))
+        rehearsal.play(joints)
         rows.append(joints)
         held.append(rehearsal.is_held)
         if rehearsal.is_placed.all() and np.abs(velocity).max() < STILL_ENOUGH:
             break
-    return np.array(rows), np.array(held), np.array(gaps)
+    return np.array(rows), np.array(held)

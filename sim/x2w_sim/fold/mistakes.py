@@ -14,7 +14,7 @@ from x2w_sim.fold.success import CORNER_GAP_M
 CLOSING_BELOW, OPENING_ABOVE = 0.35, 0.2  # rad, of a gripper's command
 GRASP_MISS_M, GRASP_TOO_HIGH_M = 0.015, 0.025
 """Tighter than a grasp needs. Corrections that wait for a miss teach a small policy to let go of good grasps too."""
-LANDING_MISS_M = 0.035
+LANDING_MISS_M, LANDING_TOO_HIGH_M = 0.035, 0.06
 DRAGGED_M = 0.03
 EMPTY_HANDED_S = 0.8
 """In which a policy may notice a slip by itself."""
@@ -44,12 +44,16 @@ class FoldWatch:
         self._places.append(tips)
         to_grasp = tips - grasp_points(scene)
         is_beside = (np.linalg.norm(to_grasp[:, :2], axis=1) > GRASP_MISS_M) | (to_corner[:, 2] > GRASP_TOO_HIGH_M)
-        if (is_loose & is_shut & (before >= CLOSING_BELOW) & is_beside).any():
+        is_closing = is_shut & (before >= CLOSING_BELOW) & ~is_held
+        if (is_closing & ~is_loose).any():
+            return "a gripper closes on a corner that is in place"
+        if (is_closing & is_beside).any():
             return "a gripper closes beside its corner"
         if self._empty_ticks > EMPTY_HANDED_S * COMMAND_HZ:
             return "a gripper is shut on nothing"
         is_opening = openings > np.maximum(before, OPENING_ABOVE)
-        if (is_held & is_opening & (np.linalg.norm(to_partner[:, :2], axis=1) > LANDING_MISS_M)).any():
+        is_away = (np.linalg.norm(to_partner[:, :2], axis=1) > LANDING_MISS_M) | (to_partner[:, 2] > LANDING_TOO_HIGH_M)
+        if (is_held & is_opening & is_away).any():
             return "a corner lands beside its partner"
         if self._is_dragged() and not self._has_dragged:
             return "the far edge is being dragged"
