@@ -95,14 +95,10 @@ def dagger(
     from x2w_learning.dagger.on_robot import OperatorNeeded
     from x2w_learning.dagger.plan import Extent, Plan
     from x2w_learning.dagger.rounds import BEST, Rounds
+    from x2w_learning.training.recipe import overridden
     from x2w_proto.toml_file import read_toml
 
     given = {"sampler": sampler, "epochs": epochs, "compile": compile}
-    fields = (read_toml(recipe, "recipe") if recipe else {}) | {
-        key: each for key, each in given.items() if each is not None
-    }
-    if epochs is not None:  # it replaces the file's length
-        fields.pop("steps", None)
     plan = Plan.from_options(
         task=task,
         variation=variation,
@@ -115,7 +111,7 @@ def dagger(
         validation_episodes=validation_episodes,
         round_trip_s=latency_ms / 1000,
         restart_from=restart_from or "",
-        recipe=fields,
+        recipe=overridden(read_toml(recipe, "recipe") if recipe else {}, given),
         trainer=trainer or "",
         demonstrations_like=str(demonstrations_like or ""),
     )

@@ -81,14 +81,11 @@ def train(
     """Train XR-2 on datasets. Under `accelerate launch`, the processes share the model by FSDP."""
     from x2w_hw.profile import load_profile
     from x2w_learning.training.progress import TrainProgress
-    from x2w_learning.training.recipe import Recipe
+    from x2w_learning.training.recipe import Recipe, overridden
     from x2w_proto.toml_file import read_toml
 
-    fields = read_toml(recipe, "recipe") if recipe else {}
-    given = {name: value for name, value in context.params.items() if name in Recipe.model_fields and value is not None}
-    if given.keys() & {"steps", "epochs"}:  # either option replaces the file's length
-        fields = {name: value for name, value in fields.items() if name not in ("steps", "epochs")}
-    chosen = Recipe.from_options(**fields | given)
+    given = {name: value for name, value in context.params.items() if name in Recipe.model_fields}
+    chosen = Recipe.from_options(**overridden(read_toml(recipe, "recipe") if recipe else {}, given))
     profile = load_profile(robot) if robot else None
 
     from x2w_learning.training import trainer

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from x2w_episodes.layout import INFO_PATH
 from x2w_proto.errors import InputError
+from x2w_proto.hub import download, first_line
 
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)((?:/\w[\w.-]*)*)")
 """OWNER/NAME, then a folder if the repository holds several datasets."""
-TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Snapshot:
         try:
             hf_hub_download(self.repository, name, repo_type="dataset", revision=self.folder.name)
         except Exception as error:  # the hub's errors and its HTTP library's have no common base
-            raise InputError(f"The hub could not supply {name} of {self.repository} ({_cause(error)}).") from error
+            raise InputError(f"The hub could not supply {name} of {self.repository} ({first_line(error)}).") from error
 
 
 def find_snapshot(name: Path) -> Snapshot | None:
@@ -39,25 +39,9 @@ def find_snapshot(name: Path) -> Snapshot | None:
         return None
     if find_spec("huggingface_hub") is None:
         raise InputError(f'There is no folder at {name.absolute()}. If it is a hub id, install the extra "server".')
-    from huggingface_hub import dataset_info, snapshot_download, try_to_load_from_cache
-
     repository, inner = match[1], Path(match[2].lstrip("/"))
-    try:
-        dataset_info(repository, timeout=TIMEOUT_S, expand=["sha"])  # a download would wait without limit
-        folder = Path(snapshot_download(repository, repo_type="dataset", allow_patterns=str(inner / "meta/*")))
-    except Exception as error:
-        cached = try_to_load_from_cache(repository, str(inner / INFO_PATH), repo_type="dataset")
-        if not isinstance(cached, str):
-            raise InputError(
-                f"{name} is neither a folder ({name.absolute()} does not exist) nor a dataset that the Hugging Face "
-                f"hub could supply ({_cause(error)}). Check the name."
-            ) from error
-        folder = Path(cached).parents[len((inner / INFO_PATH).parts) - 1]
+    folder = download(str(name), repository, "dataset", [str(inner / INFO_PATH), str(inner / "meta/*")])
     if not (folder / inner / INFO_PATH).exists():
         raise InputError(f"{name} on the hub has no {INFO_PATH}. Name the dataset's folder: {repository}/FOLDER.")
     folder = folder.resolve()
     return Snapshot(repository, folder, folder / inner)
-
-
-def _cause(error: Exception) -> str:
-    return str(error).partition("\n")[0]

@@ -19,7 +19,7 @@ from x2w_sim.rollout import Conditions, Rollout, Stage
 from x2w_sim.tasks import simulated_procedure
 
 SMALL_MODEL_BYTES = 10**8
-"""Such a model is faster on each worker's own core than on a GPU at which the workers take turns."""
+"""Such a model runs on each worker's own core, so that the workers needn't take turns at a GPU."""
 
 
 def shown_another_episode(planner: Planner, other: Sequence[Tick]) -> Planner:

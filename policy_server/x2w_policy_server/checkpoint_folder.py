@@ -10,6 +10,7 @@ from x2w_policy_server.config import ModelConfig
 from x2w_policy_server.statistics import Statistics
 from x2w_proto.contract import Contract
 from x2w_proto.errors import InputError
+from x2w_proto.hub import download
 from x2w_proto.validation import describe
 
 FORMAT_VERSION = 1
@@ -18,7 +19,6 @@ WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 DEMO_FOLDER = Path(__file__).parent / "demo"
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-HUB_TIMEOUT_S = 5.0
 CHOICES = 'Give a folder that `x2w train` wrote, a Hugging Face model as OWNER/NAME, or "demo".'
 
 
@@ -52,25 +52,10 @@ def find_folder(name: str, files: list[str], choices: str) -> Path:
         raise InputError(f"{name} is a file, and a checkpoint is a folder.\n{choices}")
     if not HUB_ID.fullmatch(name):
         raise InputError(f"there is no checkpoint folder at {folder.absolute()}.\n{choices}")
-    return _download(name, files, choices)
-
-
-def _download(name: str, files: list[str], choices: str) -> Path:
-    # Imported here because it is slow to load, and a local checkpoint doesn't need it.
-    from huggingface_hub import model_info, snapshot_download, try_to_load_from_cache
-
     try:
-        model_info(name, timeout=HUB_TIMEOUT_S)  # the download itself would wait without limit on a silent network
-        return Path(snapshot_download(name, allow_patterns=files))
-    except Exception as error:  # the hub's errors and its HTTP library's have no common base
-        downloaded_before = try_to_load_from_cache(name, files[0])
-        if isinstance(downloaded_before, str):
-            return Path(downloaded_before).parent
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{name} is neither a folder ({Path(name).absolute()} does not exist) nor a model that the "
-            f"Hugging Face hub could supply ({cause}).\n{choices}"
-        ) from error
+        return download(name, name, "model", files)
+    except InputError as error:
+        raise InputError(f"{error}\n{choices}") from error
 
 
 def damaged(path: Path, problem: str) -> InputError:

@@ -46,7 +46,7 @@ class CameraKeypoints(nn.Module):
         self.stem = nn.Conv2d(2 * PATCH**2, PATCH_FEATURES, 1)
         self.mix = nn.Conv2d(PATCH_FEATURES, config.width, 3)
         self.heat = nn.Conv2d(config.width, config.keypoints, 1, bias=False)
-        # A slope under a keypoint's heat makes it find a shape's farthest corner, and a curvature makes it watch a spot.
+        # A slope under a keypoint's heat makes it find a shape's farthest corner. A curvature makes it watch a spot.
         self.lean = nn.Parameter(torch.randn(config.keypoints, 3) * torch.tensor([1, 1, 0]) / LEAN_GAIN)
         self.embed = nn.Linear(4 * config.keypoints, token_width)
         sides = (torch.linspace(-HALF_SIDE, HALF_SIDE, side // PATCH) for side in (camera.height, camera.width))

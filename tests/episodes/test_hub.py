@@ -12,7 +12,7 @@ from loopback_hub import publishing
 
 SCRIPT = """
 import sys
-from x2w_episodes import hub
+from x2w_proto import hub
 from x2w_episodes.reader import Dataset
 from x2w_proto.errors import InputError
 

@@ -14,9 +14,10 @@ from x2w_policy_server.checkpoint import save_checkpoint
 SCRIPT = """
 import sys
 from x2w_policy_server import checkpoint_folder
+from x2w_proto import hub
 from x2w_proto.errors import InputError
 
-checkpoint_folder.HUB_TIMEOUT_S = float(sys.argv[2])
+hub.TIMEOUT_S = float(sys.argv[2])
 try:
     print(checkpoint_folder.read_contract(checkpoint_folder.resolve_checkpoint(sys.argv[1])).robot)
 except InputError as error:

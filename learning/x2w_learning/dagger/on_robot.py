@@ -14,6 +14,7 @@ from x2w_hw.profile import STAND_IN, Profile
 from x2w_learning.comparison import unaided
 from x2w_learning.dagger.history import Round, RoundFolder, Trial
 from x2w_learning.dagger.plan import Plan
+from x2w_learning.reporting.success import finished_subtasks
 from x2w_learning.training.stretches import row_labels
 from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ
@@ -46,7 +47,7 @@ def _served(episode: Episode) -> set[str]:
 def trial_of(episode: Episode) -> Trial:
     names, success = _subtasks(episode), bool(episode.success)
     helped_in = {name for name, label in zip(names, row_labels(episode), strict=True) if label == Label.INTERVENTION}
-    subtasks = {name: success or name != names[-1] for name in names}
+    subtasks = finished_subtasks(names, success)
     return Trial.of(unaided(EpisodeResult(None, success, len(episode) / COMMAND_HZ, None, (), "", subtasks), helped_in))
 
 

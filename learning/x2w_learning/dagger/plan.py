@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from x2w_learning.dagger import allocation
-from x2w_learning.training.recipe import EXECUTION_FIELDS, Recipe
+from x2w_learning.training.recipe import EXECUTION_FIELDS, Recipe, overridden
 from x2w_proto.errors import InputError
 from x2w_proto.validation import describe
 from x2w_sim.scenario import Variation
@@ -56,10 +56,7 @@ class Plan(BaseModel):
         return self.model_dump(mode="json") | {"recipe": recipe}
 
     def round_recipe(self, **own: Any) -> Recipe:
-        fields = ROUND_RECIPE | self.recipe | own
-        if "steps" in fields:
-            fields.pop("epochs")
-        return Recipe.from_options(**fields)
+        return Recipe.from_options(**overridden(overridden(ROUND_RECIPE, self.recipe), own))
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ class Retraining:
             self._report(f"round {number}: {now.stage}", now.done, now.total, now.note or loss)
 
         own = {"start_from": start, "cache": str(self._run / "cache"), "seed": self._plan.round_recipe().seed + number}
-        recipe = self._plan.round_recipe(**own, **{"steps": steps} if steps else {})
+        recipe = self._plan.round_recipe(**own, steps=steps)
         if "learning_rate" not in self._plan.recipe:
             rate = recipe.for_model(read_description(resolve_checkpoint(start)).model).learning_rate
             recipe = recipe.model_copy(update={"learning_rate": CONTINUED_RATE_SHARE * rate})

@@ -1,10 +1,15 @@
 """Counts of successes, for a whole task and for each of its sub-tasks."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from x2w_runtime.report import wilson_interval
+
+
+def finished_subtasks(names: Sequence[str], success: bool) -> dict[str, bool]:
+    """From each frame's sub-task. A recording judges the whole episode, so a failure is put down to its last one."""
+    return {name: success or name != names[-1] for name in names}
 
 
 @dataclass

@@ -15,7 +15,7 @@ from x2w_learning.reporting.activity import Activity
 from x2w_learning.reporting.burden import Burden, has_labels, taken_over
 from x2w_learning.reporting.clips import AROUND_TAKEOVER_S, FAILURE_S, MAX_CLIPS, Excerpt, excerpt
 from x2w_learning.reporting.progress_bins import ProgressBins
-from x2w_learning.reporting.success import Scores
+from x2w_learning.reporting.success import Scores, finished_subtasks
 from x2w_learning.training.stretches import row_labels, runs
 
 
@@ -70,11 +70,9 @@ class Survey:
         return found
 
     def _score(self, episode: Episode, is_taken: NDArray[np.bool_], subtasks: Mapping[str, NDArray[np.intp]]) -> None:
-        """A recording judges only the whole episode. Its failure is put down to the sub-task in which it ended."""
         if episode.success is None:
             return
-        last_row = max((rows[-1] for rows in subtasks.values()), default=0)
-        finished = {name: bool(episode.success or rows[-1] < last_row) for name, rows in subtasks.items()}
+        finished = finished_subtasks(sorted(subtasks, key=lambda name: subtasks[name][-1]), bool(episode.success))
         self.completed.add(episode.success, finished)
         if (row_labels(episode) != Label.DEMONSTRATION).any():
             unaided = {name: finished[name] and not is_taken[rows].any() for name, rows in subtasks.items()}

@@ -28,7 +28,7 @@ def widen(model: XR2, measured: Statistics) -> None:
     reader = expert.embed_state[0]
     assert isinstance(reader, nn.Linear)
     reader.weight.mul_(torch.where(old.state_scale < CONSTANT_SCALE, 1.0, state_growth))
-    if model.config.head == "clean":  # a velocity also holds the noise, which has the same size as before
+    if model.config.head != "flow":  # a velocity also holds the noise, which has the same size as before
         shrink = 1 / action_growth.repeat(model.config.rows_per_token)
         expert.output.weight.mul_(shrink[:, None])
         expert.output.bias.mul_(shrink)

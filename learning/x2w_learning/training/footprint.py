@@ -19,7 +19,7 @@ from x2w_policy_server import memory
 from x2w_policy_server.action_expert import ActionExpert
 from x2w_policy_server.backbone import Backbone
 from x2w_policy_server.config import ExpertConfig, ModelConfig, TextConfig, VisionConfig
-from x2w_policy_server.keypoints import PATCH
+from x2w_policy_server.keypoints import PATCH, PATCH_FEATURES
 from x2w_policy_server.memory import GB, HEADROOM
 from x2w_policy_server.weights import without_weights
 from x2w_proto.contract import Contract
@@ -96,8 +96,9 @@ def activation_bytes(config: ModelConfig, contract: Contract, recipe: Recipe, bf
     ]
     if isinstance(vision, VisionConfig):
         stacks.append((vision, sum(pixels) // vision.patch**2, max(pixels) // vision.patch**2, VISION_TENSORS))
-    else:  # the first layer's output is as large as two of the later ones
-        kept += sum(pixels) // PATCH**2 * (4 * vision.width + 2 * vision.keypoints) * FLOAT_BYTES
+    else:
+        each_patch = 2 * (PATCH**2 + PATCH_FEATURES + vision.width + vision.keypoints)
+        kept += sum(pixels) // PATCH**2 * each_patch * FLOAT_BYTES
     for sizes, count, keys, (residuals, projections, inner) in stacks:
         products = projections * sizes.width + inner * sizes.mlp_width + sizes.heads * keys
         block = count * (FLOAT_BYTES * residuals * sizes.width + product_bytes * products)

@@ -1,5 +1,6 @@
 """Everything that decides a training run, apart from its data. Nothing here imports torch."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -37,6 +38,14 @@ FULL_SIZE_DEFAULTS = {
     "loader_threads": 4,
     "save_every_s": 1800.0,
 }
+LENGTH_FIELDS = frozenset({"steps", "epochs"})
+
+
+def overridden(fields: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """`given` wins where it is not None. Its length, in steps or in epochs, replaces either."""
+    given = {name: value for name, value in given.items() if value is not None}
+    replaced = LENGTH_FIELDS if LENGTH_FIELDS & given.keys() else ()
+    return {name: value for name, value in fields.items() if name not in replaced} | given
 
 
 class Recipe(BaseModel):

@@ -14,7 +14,7 @@ LONGEST_S = 8
 MOVED_M = 0.008
 GRIP_ROWS = 6
 """By which a grasp may be out of step with the plan."""
-HANDS_BACK_ROWS = 10
+HANDS_BACK_ROWS = 6
 """After the cloth is let go. Corrections that end in the air never show a policy's own, untidy grasp being kept, and
 teach it to let go of good ones."""
 STILL_ENOUGH = 0.05  # rad/s

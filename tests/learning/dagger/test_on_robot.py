@@ -144,6 +144,27 @@ def test_failed_trainer_is_called_again_and_nothing_is_collected_twice(site, tmp
     assert "Round 1 needs 2 more trials" in site.run()
 
 
+def test_trainer_that_names_no_policy_is_an_error(site, tmp_path):
+    site.options |= {"floor": 0.25}
+    site.run(), site.try_out(0, True, False), site.run(), site.correct(1)
+    (tmp_path / "trainer.py").write_text(TRAINER + 'pathlib.Path(told["OUT"], "policy.txt").write_text(" ")')
+    with pytest.raises(X2WError, match=r"policy\.txt empty"):
+        site.run()
+
+
+def test_best_follows_a_moved_folder_and_goes_when_a_server_is_better(site, tmp_path):
+    site.options |= {"floor": 0.25}
+    (tmp_path / "trainer.py").write_text(TRAINER.replace("policy.txt", "weights"))
+    site.run(), site.try_out(0, True, False), site.run(), site.correct(1), site.run(), site.try_out(1, True, False)
+    site.out = site.out.rename(tmp_path / "moved")
+    assert f"--ckpt {site.out}/round-1/checkpoint" in site.run()
+    assert (site.out / "best").resolve() == site.out / "round-1/checkpoint"
+    (tmp_path / "trainer.py").write_text(TRAINER)
+    site.correct(2), site.run(), site.try_out(2, True, True), site.run()
+    assert site.told(2)["FROM"] == str(site.out / "round-1/checkpoint")
+    assert not (site.out / "best").is_symlink()
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

@@ -7,7 +7,7 @@ from x2w_episodes.reader import Dataset
 from x2w_learning.training.batches import draw_batch, draw_flags, draw_flaws, draw_lighting
 from x2w_learning.training.dataset_contract import dataset_contract, fit_camera
 from x2w_learning.training.measurement import measure
-from x2w_learning.training.recipe import Recipe
+from x2w_learning.training.recipe import Recipe, overridden
 from x2w_learning.training.resident_set import ResidentSet
 from x2w_policy_server.action_expert import OPEN_ROW, PREFIX_ROW
 from x2w_policy_server.config import BYTES
@@ -158,3 +158,16 @@ def test_resident_set_gives_the_batches_that_streaming_does(data, model):
     resident, settings = ResidentSet(data, pieces, torch.device("cpu")), recipe(hue_turn=1)
     streamed, held = (draw_batch(each, model.normaliser, settings, 3, slice(2, 6)) for each in (data, resident))
     torch.testing.assert_close(held, streamed, atol=0, rtol=0)
+
+
+def test_short_prefixes_are_a_third_as_long():
+    def delays(share):
+        chosen, is_target = recipe(batch_size=500, short_prefix_share=share), torch.ones(500, 50, dtype=torch.bool)
+        return set((draw_flags(chosen, CONTRACT, is_target, torch.Generator()) != OPEN_ROW).sum(-1).flatten().tolist())
+
+    assert (delays(0), delays(1)) == (set(range(19)), set(range(7)))
+
+
+def test_option_replaces_a_recipes_length_in_either_unit():
+    assert overridden({"steps": 5, "seed": 1}, {"epochs": 2, "seed": None}) == {"epochs": 2, "seed": 1}
+    assert overridden({"epochs": 2}, {"steps": None, "seed": 0}) == {"epochs": 2, "seed": 0}

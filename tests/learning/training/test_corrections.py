@@ -76,6 +76,13 @@ def test_lead_in_is_always_prefix(rollout, tmp_path):
     assert not (is_policys & (batch.flags == OPEN_ROW)).any()
 
 
+def test_onset_weighs_the_lead_in_and_first_rows_of_a_correction_and_no_demonstration(tmp_path):
+    data = record(tmp_path / "data", "ss", "...." + 8 * "O")
+    data = load(data, tmp_path / "cache", lead_in_rows=2, onset_weight=3).training
+    drawn = data.draw(40_000, torch.Generator().manual_seed(0)).bincount() * data.epoch_samples / 40_000
+    assert drawn.tolist() == pytest.approx([1] * 2 + [3] * 8 + [1] * 2, abs=0.15)
+
+
 def test_no_chunk_holds_or_crosses_a_held_row_or_a_gap(tmp_path):
     data = load(record(tmp_path / "data", "...HH.G..G..H"), tmp_path / "cache", horizon=3, sampler="all-data").training
     assert targets(data) == [[0, 1, 2], [1, 2], [2], [5], [7, 8], [8], [10, 11, 11], [11, 11, 11]]
