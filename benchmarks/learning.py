@@ -33,10 +33,10 @@ class Scale(NamedTuple):
     validation_episodes: int
     test_episodes: int
     shortening: str = ""
-    """Replaces each recipe's steps."""
+    """Replaces each recipe's length, in epochs."""
 
 
-FULL = Scale(Path("outputs/learning"), (25, 50, 100, 200), 4, 120, 50, 200)
+FULL = Scale(Path("outputs/learning"), (25, 50, 100, 200), 4, 160, 50, 200)
 QUICK = Scale(Path("outputs/learning-quick"), (1, 2), 1, 2, 1, 1, "0.5")
 
 
@@ -48,7 +48,7 @@ def x2w(*words: object) -> None:
 def score(checkpoint: Path, seeds: range, report: Path) -> dict[str, Any]:
     if not report.exists():
         which = ("--seed", seeds.start, "--episodes", len(seeds), "--workers", os.cpu_count())
-        x2w("eval", *HARD_FOLD, "--ckpt", checkpoint, *which, "--report", report, *["--compile"] * (len(seeds) > 40))
+        x2w("eval", *HARD_FOLD, "--ckpt", checkpoint, *which, "--report", report)
     episodes = json.loads(report.read_text())["episodes"]
     return {"successes": sum(each["success"] for each in episodes), "episodes": len(episodes)}
 
