@@ -72,7 +72,7 @@ def draw_flags(recipe: Recipe, contract: Contract, is_target: Tensor, generator:
     has_prefix = torch.rand(shape, generator=generator) >= recipe.no_prefix_share
     delays = has_prefix * torch.randint(1, contract.max_delay + 1, shape, generator=generator)
     if recipe.short_prefix_share:
-        delays = delays.where(torch.rand(shape, generator=generator) >= recipe.short_prefix_share, (delays + 2) // 3)
+        delays = delays.where(torch.rand(shape, generator=generator) >= recipe.short_prefix_share, (delays + 1) // 2)
     # The prefix covers all of a lead-in, and leaves at least one target open.
     first_target = is_target.byte().argmax(dim=1, keepdim=True)
     delays = delays.clamp(first_target, first_target + is_target.sum(dim=1, keepdim=True) - 1)

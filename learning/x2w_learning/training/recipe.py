@@ -96,7 +96,7 @@ class Recipe(BaseModel):
 
     no_prefix_share: Share = 0.3
     short_prefix_share: Share = 0.0
-    """How often a prefix is cut to a third, which suits a quick link."""
+    """How often a prefix is cut to a half, which suits a quick link."""
     hidden_prefix_share: Share = 0.5
     """How often a prefix is hidden, but for its last `shown_prefix_rows`."""
     shown_prefix_rows: NonNegativeInt = 2

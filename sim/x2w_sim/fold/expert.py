@@ -5,7 +5,7 @@ import numpy as np
 from x2w_hw.model import RobotModel
 from x2w_proto.arrays import Array, Flags
 from x2w_proto.rates import COMMAND_HZ
-from x2w_sim.fold.rehearsal import PLACED_M, Rehearsal
+from x2w_sim.fold.rehearsal import PLACED_M, Rehearsal, is_plainly_apart
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.scripts import Plan
 from x2w_sim.steering import around
@@ -15,8 +15,7 @@ MOVED_M = 0.008
 GRIP_ROWS = 6
 """By which a grasp may be out of step with the plan."""
 HANDS_BACK_ROWS = 6
-"""After the cloth is let go. Corrections that end in the air never show a policy's own, untidy grasp being kept, and
-teach it to let go of good ones."""
+"""After the cloth is let go. Corrections that end in the air would never show a policy's own, untidy grasp kept."""
 STILL_ENOUGH = 0.05  # rad/s
 
 
@@ -35,7 +34,9 @@ class FoldScript:
                 return bool((np.linalg.norm(scene.corners - scene.partners, axis=1) <= PLACED_M).all())
             is_waiting = is_fetched & ~held[: row + GRIP_ROWS].any(axis=0)
             has_moved = np.linalg.norm(scene.corners - seen_at, axis=1) > MOVED_M
-            is_as_planned = (around(held, row, GRIP_ROWS) == scene.holds_corners).any(axis=0)
+            has_taken = ~is_fetched | (row > held.argmax(axis=0) + 2 * GRIP_ROWS)
+            seems_held = scene.holds_corners | (has_taken & scene.closed_grippers & ~is_plainly_apart(scene))
+            is_as_planned = (around(held, row, GRIP_ROWS) == seems_held).any(axis=0)
             return bool((is_as_planned & ~(is_waiting & has_moved)).all())
 
         carrying = np.flatnonzero(held.any(axis=1))

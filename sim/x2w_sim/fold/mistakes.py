@@ -7,7 +7,7 @@ import numpy as np
 from x2w_hw.model import RobotModel
 from x2w_proto.arrays import Array
 from x2w_proto.rates import COMMAND_HZ
-from x2w_sim.fold.rehearsal import grasp_points
+from x2w_sim.fold.rehearsal import grasp_points, is_plainly_apart
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.fold.success import CORNER_GAP_M
 
@@ -16,8 +16,8 @@ GRASP_MISS_M, GRASP_TOO_HIGH_M = 0.015, 0.025
 """Tighter than a grasp needs. Corrections that wait for a miss teach a small policy to let go of good grasps too."""
 LANDING_MISS_M, LANDING_TOO_HIGH_M = 0.035, 0.06
 DRAGGED_M = 0.03
-EMPTY_HANDED_S = 0.8
-"""In which a policy may notice a slip by itself."""
+EMPTY_HANDED_S = 0.5
+"""From when a slip is plain to see. A policy needs most of this to begin opening."""
 STALL_S, STALL_M = 1.5, 0.025
 
 
@@ -40,7 +40,8 @@ class FoldWatch:
         to_corner, to_partner = tips - corners, corners - scene.partners
         is_loose = ~is_held & (np.linalg.norm(to_partner, axis=1) > CORNER_GAP_M)
         is_shut = openings < CLOSING_BELOW
-        self._empty_ticks = self._empty_ticks + 1 if (is_loose & is_shut).any() else 0
+        is_empty = is_loose & (openings < OPENING_ABOVE) & is_plainly_apart(scene)
+        self._empty_ticks = self._empty_ticks + 1 if is_empty.any() else 0
         self._places.append(tips)
         to_grasp = tips - grasp_points(scene)
         is_beside = (np.linalg.norm(to_grasp[:, :2], axis=1) > GRASP_MISS_M) | (to_corner[:, 2] > GRASP_TOO_HIGH_M)

@@ -160,12 +160,12 @@ def test_resident_set_gives_the_batches_that_streaming_does(data, model):
     torch.testing.assert_close(held, streamed, atol=0, rtol=0)
 
 
-def test_short_prefixes_are_a_third_as_long():
+def test_short_prefixes_are_half_as_long():
     def delays(share):
         chosen, is_target = recipe(batch_size=500, short_prefix_share=share), torch.ones(500, 50, dtype=torch.bool)
         return set((draw_flags(chosen, CONTRACT, is_target, torch.Generator()) != OPEN_ROW).sum(-1).flatten().tolist())
 
-    assert (delays(0), delays(1)) == (set(range(19)), set(range(7)))
+    assert (delays(0), delays(1)) == (set(range(19)), set(range(10)))
 
 
 def test_option_replaces_a_recipes_length_in_either_unit():
