@@ -162,3 +162,13 @@ def test_scripted_operator_lets_a_good_fold_be_and_mends_a_bad_grasp(hard, profi
     result = hard.finish(2, loop).result
     assert (result.success, result.limit_violations, operators[0].mistakes) == (True, 0, mistakes)
     assert [event.kind for event in result.events] == ["takeover", "release", "resume"] * len(mistakes)
+
+
+def test_scripted_operator_mends_a_slip_that_the_policy_overlooks(hard, profile, monkeypatch):
+    operators = []
+    loop = hard.begin(
+        3, profile.contract, hard.expert, lambda scene: operators.append(hard.operator(scene)) or operators
+    )
+    monkeypatch.setattr("x2w_sim.fold.expert.is_plainly_apart", lambda _: np.full(2, bool(operators[0].mistakes)))
+    loop.draws_every_tick = False
+    assert (hard.finish(3, loop).result.success, operators[0].mistakes) == (True, ["a gripper is shut on nothing"])
