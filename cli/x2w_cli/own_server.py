@@ -7,8 +7,7 @@ from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_hw.profile import Profile
-from x2w_policy_server.checkpoint_folder import read_contract, read_description, resolve_checkpoint
-from x2w_policy_server.config import PRESETS
+from x2w_policy_server.checkpoint_folder import is_small, read_contract, resolve_checkpoint
 from x2w_runtime.policy_client import PolicyClient
 
 
@@ -27,8 +26,8 @@ def policy_client(
             folder = resolve_checkpoint(server.checkpoint)
             profile.require_fit(read_contract(folder), server.checkpoint)
             options = ["--ckpt", server.checkpoint, "--listen", server.listen, "--run-dir", run_dir, "--quiet"]
-            if read_description(folder).model.text == PRESETS["xr2-small"].text:
-                options.append("--no-compile")  # it keeps up as it is, and compiling would delay the start by minutes
+            if is_small(folder):
+                options.append("--no-compile")  # compiling would delay the start by minutes
             child = stack.enter_context(closing(Child("policy server", "policy_server", *options)))
             server = child.wait_until_ready().split()[-1:]
         yield stack.enter_context(closing(PolicyClient(server, profile.require_fit, certs))) if server else None

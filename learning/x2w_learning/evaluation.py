@@ -8,7 +8,7 @@ from pathlib import Path
 from x2w_hw.profile import Profile
 from x2w_learning.workers import run_seeds
 from x2w_policy_server.backends.sources import is_foreign, load_foreign
-from x2w_policy_server.checkpoint_folder import WEIGHTS_FILE, read_contract, resolve_checkpoint
+from x2w_policy_server.checkpoint_folder import is_small, read_contract, resolve_checkpoint
 from x2w_policy_server.serving.settings import Execution
 from x2w_proto.arrays import Array
 from x2w_proto.policy import Policy
@@ -17,9 +17,6 @@ from x2w_runtime.report import EpisodeResult
 from x2w_sim.harness import Planner, Tick, over_the_wire
 from x2w_sim.rollout import Conditions, Rollout, Stage
 from x2w_sim.tasks import simulated_procedure
-
-SMALL_MODEL_BYTES = 10**8
-"""Such a model runs on each worker's own core, so that the workers needn't take turns at a GPU."""
 
 
 def shown_another_episode(planner: Planner, other: Sequence[Tick]) -> Planner:
@@ -46,8 +43,7 @@ class Candidate:
         profile.require_fit(read_contract(folder), self.ckpt)
         from x2w_policy_server.xr2_policy import load_policy  # torch takes seconds to load: bad input is refused first
 
-        is_large = (folder / WEIGHTS_FILE).stat().st_size > SMALL_MODEL_BYTES
-        return load_policy(self.ckpt, Execution(self.compile, max_batch=1, uses_gpu=is_large))
+        return load_policy(self.ckpt, Execution(self.compile, max_batch=1, uses_gpu=not is_small(folder)))
 
 
 class PolicyTrial:

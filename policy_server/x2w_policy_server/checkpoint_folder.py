@@ -19,6 +19,7 @@ WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 DEMO_FOLDER = Path(__file__).parent / "demo"
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+SMALL_MODEL_BYTES = 2 * 10**7
 CHOICES = 'Give a folder that `x2w train` wrote, a Hugging Face model as OWNER/NAME, or "demo".'
 
 
@@ -41,6 +42,11 @@ def resolve_checkpoint(name: str) -> Path:
         if not (folder / file).is_file():
             raise InputError(f"{name or folder} is not a checkpoint: it has no {file}.\n{CHOICES}")
     return folder
+
+
+def is_small(folder: Path) -> bool:
+    """Whether one core keeps up with the checkpoint, with neither a GPU nor compiling."""
+    return (folder / WEIGHTS_FILE).stat().st_size <= SMALL_MODEL_BYTES
 
 
 def find_folder(name: str, files: list[str], choices: str) -> Path:

@@ -27,7 +27,7 @@ def require_compiler() -> None:
 def compile_stages(model: XR2) -> Forward:
     """For a CPU, where Python's share is large: all before the Euler steps, and one step, each as a C++ function.
 
-    The five steps in one graph would take three times as long to compile, and to load from the cache.
+    The Euler steps in one graph would take three times as long to compile, and to load from the cache.
     """
     for stage in ("pose_problem", "euler_step"):
         setattr(model, stage, torch.compile(getattr(model, stage), fullgraph=True, options={"cpp_wrapper": True}))

@@ -58,7 +58,7 @@ class CameraKeypoints(nn.Module):
         hidden = functional.linear(saturation_and_brightness(image), GAIN * self.stem.weight.flatten(1), self.stem.bias)
         hidden = functional.conv2d(hidden.relu().permute(0, 3, 1, 2), GAIN * self.mix.weight, self.mix.bias, 1, 1)
         heat = (GAIN * self.heat.weight.flatten(1)).expand(len(image), -1, -1) @ hidden.relu().flatten(2)
-        with torch.autocast(image.device.type, enabled=False):  # bfloat16 would round a place to half a pixel
+        with torch.autocast(image.device.type, enabled=False):  # sums over all places need the precision
             heat = heat.float() + LEAN_GAIN * self.lean.float() @ self.moments
             peak = heat.detach().amax(dim=-1, keepdim=True)
             sums = heat.sub_(peak).exp_() @ functional.pad(self.moments, (0, 0, 0, 1), value=1.0).T

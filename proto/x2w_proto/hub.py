@@ -13,10 +13,11 @@ def download(name: str, repository: str, kind: Literal["model", "dataset"], file
 
     `name` is what the user gave, and the later `files` may be patterns.
     """
-    from huggingface_hub import repo_info, snapshot_download, try_to_load_from_cache
+    from huggingface_hub import dataset_info, model_info, snapshot_download, try_to_load_from_cache
 
     try:
-        repo_info(repository, repo_type=kind, timeout=TIMEOUT_S, expand=["sha"])  # a download would wait without limit
+        ask = model_info if kind == "model" else dataset_info
+        ask(repository, timeout=TIMEOUT_S, expand=["sha"])  # a download would wait without limit
         return Path(snapshot_download(repository, repo_type=kind, allow_patterns=files))
     except Exception as error:  # the hub's errors and its HTTP library's have no common base
         if isinstance(cached := try_to_load_from_cache(repository, files[0], repo_type=kind), str):

@@ -8,7 +8,7 @@ from x2w_runtime.report import wilson_interval
 
 
 def finished_subtasks(names: Sequence[str], success: bool) -> dict[str, bool]:
-    """From each frame's sub-task. A recording judges the whole episode, so a failure is put down to its last one."""
+    """`names` are in order of time. A recording judges the whole episode, so a failure is put down to the last."""
     return {name: success or name != names[-1] for name in names}
 
 

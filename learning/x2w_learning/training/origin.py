@@ -18,11 +18,13 @@ from x2w_learning.training.sources import Source, require_same_robot
 from x2w_policy_server.action_expert import ActionExpert
 from x2w_policy_server.checkpoint import fingerprint, load_checkpoint
 from x2w_policy_server.checkpoint_folder import resolve_checkpoint
+from x2w_policy_server.config import KeypointConfig
 from x2w_policy_server.model import XR2
 from x2w_policy_server.pretrained import Pretrained
 from x2w_policy_server.statistics import Statistics
 from x2w_policy_server.tokenizer import Tokenizer
 from x2w_policy_server.weights import without_weights
+from x2w_proto.errors import InputError
 
 
 class Origin:
@@ -31,6 +33,8 @@ class Origin:
         self._recipe, first = recipe, sources[0].dataset
         self._start = start = load_checkpoint(resolve_checkpoint(recipe.start_from)) if recipe.start_from else None
         self.config = start.config if start else recipe.model
+        if recipe.lora_rank and isinstance(self.config.vision, KeypointConfig):
+            raise InputError("LoRA would freeze the convolutions that find this model's keypoints. Leave it out.")
         self.contract = start.contract if start else dataset_contract(robot_schema(first, robot), recipe)
         self.digest = fingerprint(start) if start else ""
         name = recipe.start_from or str(first.path)
