@@ -14,7 +14,7 @@ from x2w_runtime.query import Query
 
 REACTION_ROWS = 6
 """An operator answers a surprise this late. So does a policy, whose prefix would otherwise give the answer away."""
-PATIENCE_S = 7.0
+PATIENCE_S = 10.0
 """An operator who has not mended a mistake in this time ends the episode as a failure."""
 
 

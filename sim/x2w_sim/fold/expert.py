@@ -1,11 +1,15 @@
-"""A scripted expert. It reads the cloth's true place, and finishes the fold from wherever it stands."""
+"""A scripted expert. It reads the cloth's true place, and finishes the fold from wherever it stands.
+
+It carries on after a slip, and fetches that corner once it has let go. Cameras hardly show a slip in mid-air, so a
+policy that learns to open its hand there drops good grasps too.
+"""
 
 import numpy as np
 
 from x2w_hw.model import RobotModel
 from x2w_proto.arrays import Array, Flags
 from x2w_proto.rates import COMMAND_HZ
-from x2w_sim.fold.rehearsal import PLACED_M, Rehearsal, is_plainly_apart
+from x2w_sim.fold.rehearsal import Rehearsal, is_in_place
 from x2w_sim.fold.scene import FoldScene
 from x2w_sim.scripts import Plan
 from x2w_sim.steering import around
@@ -28,16 +32,16 @@ class FoldScript:
         rehearsal, seen_at = Rehearsal(self._robot, scene), scene.corners
         is_fetched = ~(rehearsal.is_held | rehearsal.is_placed)
         rows, held = _rehearse(rehearsal, start[joints], velocity[joints])
+        taken_at = held.argmax(axis=0)
 
         def holds_at(row: int) -> bool:
             if row >= len(rows):
-                return bool((np.linalg.norm(scene.corners - scene.partners, axis=1) <= PLACED_M).all())
+                return bool(is_in_place(scene).all())
             is_waiting = is_fetched & ~held[: row + GRIP_ROWS].any(axis=0)
             has_moved = np.linalg.norm(scene.corners - seen_at, axis=1) > MOVED_M
-            has_taken = ~is_fetched | (row > held.argmax(axis=0) + 2 * GRIP_ROWS)
-            seems_held = scene.holds_corners | (has_taken & scene.closed_grippers & ~is_plainly_apart(scene))
-            is_as_planned = (around(held, row, GRIP_ROWS) == seems_held).any(axis=0)
-            return bool((is_as_planned & ~(is_waiting & has_moved)).all())
+            is_missed = is_fetched & ~scene.holds_corners & (abs(row - taken_at - GRIP_ROWS - 2) <= 2)
+            is_stuck = scene.holds_corners & ~around(held, row, GRIP_ROWS).any(axis=0)
+            return not (is_missed | is_stuck | (is_waiting & has_moved)).any()
 
         carrying = np.flatnonzero(held.any(axis=1))
         mended_row = min(carrying[-1] + HANDS_BACK_ROWS, len(rows)) if len(carrying) else len(rows)

@@ -17,7 +17,7 @@ from x2w_sim.steering import ACCELERATION_SHARE, HAS_SHUT, LAG_S, SHUT, Pace, ac
 
 STRETCHED_AT = (0.66, 0.9)  # m ahead, between which the hands tilt and the body leans to keep the far corners in reach
 HAND_TILTS, LEAN = (0.6, 0.9), 0.2  # rad forward from straight down, and rad at the hip
-GRASP_HEIGHT, RELEASE_HEIGHT, CLEAR_HEIGHT = -0.014, 0.014, 0.08  # m above the cloth
+GRASP_HEIGHT, RELEASE_HEIGHT, CLEAR_HEIGHT = -0.006, 0.014, 0.08  # m above the cloth
 """It presses lightly on the table, as people do, since height is what a camera shows worst."""
 GRASP_OUTSIDE_M = 0.005
 """Away from the cloth, where a hand that is a little off still takes the corner and not the edge beside it."""
@@ -27,10 +27,6 @@ LEADS_M = (0.04, 0.01)
 """Over the other hand, at which a carrying one stops and goes freely. A skewed carry creases the cloth."""
 ARC_HEIGHT = 0.41  # of the cloth's side. At a half the cloth would be taut, and drag.
 REACHING, CARRYING = Pace(0.35, 0.7, 6.5), Pace(0.25, 0.7, 6.5)  # m
-CHECKS_AT, CHECKING_SHARE = (0.3, 0.42, 0.62, 0.72), 0.3
-"""The carry slows to this share of its pace between these shares of its way. Only up there do cameras show a slip."""
-PLAINLY_APART = 0.32
-"""Of the cloth's side. A policy that is shown hands opening for less can't see why, and drops good grasps too."""
 RISE = 3.0
 """How much more an error of height counts in a carry. A corner that is pushed along low down drags the far edge."""
 SETTLING_S = 0.25
@@ -45,9 +41,9 @@ def grasp_points(scene: FoldScene) -> Array:
     return scene.corners + outwards * GRASP_OUTSIDE_M / diagonal + (0, 0, GRASP_HEIGHT)
 
 
-def is_plainly_apart(scene: FoldScene) -> Flags:
-    apart: Flags = np.linalg.norm(scene.fingertips - scene.corners, axis=1) > PLAINLY_APART * scene.setup.side
-    return apart
+def is_in_place(scene: FoldScene) -> Flags:
+    is_near: Flags = np.linalg.norm(scene.corners - scene.partners, axis=1) <= PLACED_M
+    return is_near
 
 
 class Rehearsal:
@@ -55,7 +51,7 @@ class Rehearsal:
 
     def __init__(self, robot: RobotModel, scene: FoldScene) -> None:
         profile, pose = robot.profile, scene.world.base_pose
-        self._robot, self._side = robot, scene.setup.side
+        self._robot, self._arc_height = robot, ARC_HEIGHT * scene.setup.side
         self._grippers = np.array([profile.layout.joints.index(hand.gripper) for hand in profile.hands])
         self._stops, self._open = (
             values[self._grippers] for values in (profile.per_joint("range")[:, 0], profile.per_joint("home"))
@@ -64,7 +60,7 @@ class Rehearsal:
         self._body = [*profile.group_columns("waist"), *profile.group_columns("head")]
         self._max_acceleration = ACCELERATION_SHARE * profile.per_joint("max_acceleration")
         self.is_held, self._is_shut = scene.holds_corners, scene.closed_grippers
-        self.is_placed = ~self.is_held & (np.linalg.norm(scene.corners - scene.partners, axis=1) <= PLACED_M)
+        self.is_placed = ~self.is_held & is_in_place(scene)
         self._grasps = in_base_frame(grasp_points(scene), pose)
         # The corner, and not the hand, must land on its partner.
         askew = self.is_held[:, None] * (scene.fingertips - scene.corners) * (1, 1, 0)
@@ -109,12 +105,10 @@ class Rehearsal:
             return _along(way, REACHING), distance < GRIPS_WITHIN_M and not self._is_shut[hand]
         if not (self.is_held | self.is_placed).all():
             return np.zeros(3), True
-        height = RELEASE_HEIGHT - way[2]
-        wanted_height = min(RELEASE_HEIGHT + LANDING_SLOPE * aside, ARC_HEIGHT * self._side)
+        height, wanted_height = RELEASE_HEIGHT - way[2], min(RELEASE_HEIGHT + LANDING_SLOPE * aside, self._arc_height)
         freedom = ramp(height, 0.0, wanted_height) ** 2 * ramp(farthest - aside, *LEADS_M)
         way = np.append(way[:2] * freedom, RISE * (wanted_height - height))
-        share = np.interp(1 - aside / self._side, CHECKS_AT, (1, CHECKING_SHARE, CHECKING_SHARE, 1))
-        return share * _along(way, CARRYING), distance > LETS_GO_WITHIN_M
+        return _along(way, CARRYING), distance > LETS_GO_WITHIN_M
 
 
 def _orientations(hands: Array) -> Array:
