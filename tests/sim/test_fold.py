@@ -6,10 +6,12 @@ import pytest
 
 from x2w_runtime import Settings
 from x2w_sim.fold import rehearsal
+from x2w_sim.fold.expert import FoldScript
 from x2w_sim.fold.setup import draw_setup
 from x2w_sim.fold.success import fold_fault
 from x2w_sim.rollout import Conditions, Stage
 from x2w_sim.scenario import Scenario
+from x2w_sim.scripts import Performance
 from x2w_sim.seeds import VALIDATION
 
 SEED = VALIDATION[0]
@@ -139,14 +141,14 @@ def test_hard_seeds_span_their_variation_and_a_third_has_a_mishap(profile):
     assert len({(setup.table_height, setup.table_colour, setup.light) for setup in setups}) == 900
 
 
-def test_corner_slips_and_the_scripted_expert_takes_it_again(hard):
+def test_corner_slips_and_the_scripted_expert_takes_it_again_after_letting_go(hard):
     loop, holds = hard.begin_scripted(3), [0]
     loop.draws_every_tick = False
     while not loop.scene.success and loop.now < 12:
         loop.advance()
         if (held := int(loop.scene.holds_corners.sum())) != holds[-1]:
             holds.append(held)
-    assert loop.scene.success and holds[holds.index(2) :][:3] == [2, 1, 2]
+    assert loop.scene.success and holds[holds.index(2) :][:4] == [2, 1, 0, 1]
 
 
 @pytest.mark.parametrize(("shoulder_error", "mistakes"), [(0.0, []), (0.12, ["a gripper closes beside its corner"])])
@@ -164,11 +166,14 @@ def test_scripted_operator_lets_a_good_fold_be_and_mends_a_bad_grasp(hard, profi
     assert [event.kind for event in result.events] == ["takeover", "release", "resume"] * len(mistakes)
 
 
-def test_scripted_operator_mends_a_slip_that_the_policy_overlooks(hard, profile, monkeypatch):
+def test_scripted_operator_mends_a_slip_once_the_policy_has_let_go_and_stands_idle(hard, profile):
     operators = []
-    loop = hard.begin(
-        3, profile.contract, hard.expert, lambda scene: operators.append(hard.operator(scene)) or operators
-    )
-    monkeypatch.setattr("x2w_sim.fold.expert.is_plainly_apart", lambda _: np.full(2, bool(operators[0].mistakes)))
+
+    def policy(scene):
+        start, expert = np.pad(scene.setup.joint_positions, (0, 3)), hard.expert(scene)
+        blind = Performance(FoldScript(hard.robot, scene), 0, start, 0 * start)
+        return lambda ask: expert(ask) if operators[0].mistakes else blind.rows(ask.ticks_moved, ask.ticks_moved + 50)
+
+    loop = hard.begin(3, profile.contract, policy, lambda scene: operators.append(hard.operator(scene)) or operators)
     loop.draws_every_tick = False
-    assert (hard.finish(3, loop).result.success, operators[0].mistakes) == (True, ["a gripper is shut on nothing"])
+    assert (hard.finish(3, loop).result.success, operators[0].mistakes) == (True, ["the hands have stalled"])
