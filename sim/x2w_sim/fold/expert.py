@@ -18,6 +18,8 @@ LONGEST_S = 8
 MOVED_M = 0.008
 GRIP_ROWS = 6
 """By which a grasp may be out of step with the plan."""
+GRIP_CHECK_ROWS = 4
+"""After those, a grasp is checked for this long, which spans a query. A later loss is a slip."""
 HANDS_BACK_ROWS = 6
 """After the cloth is let go. Corrections that end in the air would never show a policy's own, untidy grasp kept."""
 STILL_ENOUGH = 0.05  # rad/s
@@ -32,14 +34,15 @@ class FoldScript:
         rehearsal, seen_at = Rehearsal(self._robot, scene), scene.corners
         is_fetched = ~(rehearsal.is_held | rehearsal.is_placed)
         rows, held = _rehearse(rehearsal, start[joints], velocity[joints])
-        taken_at = held.argmax(axis=0)
+        checked_from = held.argmax(axis=0) + GRIP_ROWS
 
         def holds_at(row: int) -> bool:
             if row >= len(rows):
                 return bool(is_in_place(scene).all())
             is_waiting = is_fetched & ~held[: row + GRIP_ROWS].any(axis=0)
             has_moved = np.linalg.norm(scene.corners - seen_at, axis=1) > MOVED_M
-            is_missed = is_fetched & ~scene.holds_corners & (abs(row - taken_at - GRIP_ROWS - 2) <= 2)
+            is_checked = (checked_from <= row) & (row <= checked_from + GRIP_CHECK_ROWS)
+            is_missed = is_fetched & is_checked & ~scene.holds_corners
             is_stuck = scene.holds_corners & ~around(held, row, GRIP_ROWS).any(axis=0)
             return not (is_missed | is_stuck | (is_waiting & has_moved)).any()
 
