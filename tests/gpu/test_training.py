@@ -32,7 +32,7 @@ def test_bfloat16_in_micro_batches_follows_float32(squares, tmp_path):
 
 @pytest.mark.parametrize("compiles", [False, True])
 def test_replayed_steps_on_resident_data_follow_plain_steps_on_streamed_data(squares, tmp_path, monkeypatch, compiles):
-    chosen = {"device": "cuda", "hue_turn": 1.0, "image_shift": 0.05}
+    chosen = {"device": "cuda", "shown_state_noise": 0.1}
     replayed = run(squares, tmp_path / "replayed", **chosen, compile=compiles)
     monkeypatch.setattr(replay, "PLAIN_STEPS", 99)
     monkeypatch.setattr(loader, "RESIDENT_SHARE", 0)

@@ -75,6 +75,10 @@ class RoundFolder:
         self.trials = self.path / "trials"
         """A dataset of validation episodes. In simulation it has only the first few failures, and may be absent."""
 
+    @property
+    def training_data(self) -> Path:
+        return self.sound if self.sound.exists() else self.corrections
+
 
 def read_history(run: Path) -> History:
     try:

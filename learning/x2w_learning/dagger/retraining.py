@@ -84,7 +84,7 @@ class Retraining:
     def train(self, number: int, best: str, steps: int | None) -> tuple[str, int | None]:
         """On the expert's data and every round's. Returns the policy, and its steps if they are known."""
         folders = [RoundFolder(self._run, each) for each in range(1, number + 1)]
-        data = [*self._plan.data, *(str(each.sound if each.sound.exists() else each.corrections) for each in folders)]
+        data = [*self._plan.data, *(str(each.training_data) for each in folders)]
         start, out = self._plan.restart_from or self.located(best), folders[-1].checkpoint
         if self._plan.trainer:
             return self._train_outside(number, data, start), None

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from x2w_learning.training.disguises import disguise
 from x2w_learning.training.mirror import Mirror
 from x2w_learning.training.recipe import Recipe
 from x2w_learning.training.resident_set import ResidentSet
@@ -149,7 +148,7 @@ def _dress(
     flaws = draw_flaws(recipe, flags, chunks.shape[-1], generator)[own] * scale[contract.max_delay // 2] / scale
     targets = (flags == OPEN_ROW) & is_target[:, None], is_target[:, auxiliary_rows(contract.horizon)]
     return Batch(
-        observation=Observation(disguise(images, recipe, generator, own), *instructions, shown_state),
+        observation=Observation(tuple(images), *instructions, shown_state),
         lighting=Lighting(*(part[own] for part in draw_lighting(recipe, generator))),
         absolute_chunks=chunks,
         is_target=is_target[own],

@@ -122,10 +122,6 @@ class Recipe(BaseModel):
     """The largest relative change."""
     channel_gain: Share = 0.05
     """The largest relative change of each colour."""
-    hue_turn: Share = 0.0
-    """The largest, as a share of half a turn. Not for a task in which a colour matters."""
-    image_shift: Share = 0.0
-    """The largest, as a share of the picture's width and height."""
     mirror: bool = False
     """Show half of the samples with left and right exchanged. Not for a task in which the side matters."""
 

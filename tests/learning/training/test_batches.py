@@ -155,7 +155,7 @@ def test_absolute_action_is_served_alike_from_any_state(data):
 
 def test_resident_set_gives_the_batches_that_streaming_does(data, model):
     pieces = map(data.samples, torch.arange(len(data)).split(7))
-    resident, settings = ResidentSet(data, pieces, torch.device("cpu")), recipe(hue_turn=1)
+    resident, settings = ResidentSet(data, pieces, torch.device("cpu")), recipe(shown_state_noise=0.1)
     streamed, held = (draw_batch(each, model.normaliser, settings, 3, slice(2, 6)) for each in (data, resident))
     torch.testing.assert_close(held, streamed, atol=0, rtol=0)
 
