@@ -17,7 +17,7 @@ app = new_app()
 @app.command()
 def collect(
     task: options.Task,
-    out: Annotated[Path, typer.Option(help="The dataset's folder. Seeds that it already has are skipped.")],
+    out: Annotated[Path, typer.Option(help="The dataset's folder. Scenes that it already has are skipped.")],
     episodes: options.Episodes = 100,
     seed: options.Seed = 0,
     variation: options.Variation = "plain",
@@ -40,4 +40,4 @@ def collect(
                 continue
             saved, failed = saved + bool(result.success), failed + (not result.success)
             progress.update("collecting", present + saved + failed, episodes, f"{failed} failed")
-    print(f"{out}: {saved} episodes saved, {present} already there, {failed} failed and left out")
+    print(f"{out}: episodes saved: {saved}, already there: {present}, failed and left out: {failed}")

@@ -29,9 +29,7 @@ class EpisodeReplay:
         recorded_speed = max(Timing(self._episode, self._fps).speed, MIN_SPEED)
         self._speed = min(self._profile.speed, recorded_speed) if speed is None else speed
 
-    def in_simulation(
-        self, seed: int | None, variation: Variation, moved_share: float | None, video: Path | None
-    ) -> None:
+    def in_simulation(self, seed: int | None, variation: Variation | None, video: Path | None) -> None:
         from x2w_sim.replay import simulate_replay
 
         with closing(Progress()) as progress:
@@ -43,7 +41,6 @@ class EpisodeReplay:
                 speed=self._speed,
                 seed=seed,
                 variation=variation,
-                moved_share=moved_share,
                 video=video,
                 on_tick=lambda playback: progress.update("simulating", int(playback.frame), len(self._episode)),
             )

@@ -84,8 +84,10 @@ def evaluate(
         raise InputError("an operator marks each trial. Give --console or --operator.")
     if real and len(ckpt or ()) + len(server or ()) > 2:
         raise InputError("at most two policies can be compared.")
-    if not real and (len(ckpt or ()) + scripted != 1 or (scripted and wrong_images)):
-        raise InputError("give either one --ckpt, or --scripted without --wrong-images.")
+    if not real and len(ckpt or ()) + scripted != 1:
+        raise InputError("give either one --ckpt, or --scripted.")
+    if scripted and wrong_images:
+        raise InputError("the scripted expert sees no images. Leave out --wrong-images.")
 
     from x2w_hw.profile import load_profile
 

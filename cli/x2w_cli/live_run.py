@@ -115,7 +115,7 @@ class LiveRun:
         self._metrics.sources = runtime, client
         self._hear_between_episodes(runtime, supervisor)
         if recording:
-            recording.recorder.begin(seed)
+            recording.recorder.begin(seed, supervisor.scenario)
         ticks = run_ticks(runtime, client, cameras, self.profile, supervisor.control_dir, self._meter, tracer)
         viewer = Viewer(runtime, self._meter, is_blind=supervisor.is_blind)
         for subtask in procedure.subtasks if self._options.operators else ():

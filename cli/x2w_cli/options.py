@@ -59,7 +59,7 @@ Strategy = Annotated[
 ]
 Decay = Annotated[
     float | None,
-    typer.Option(callback=finite, help="Of a chunk's vote in the ensemble, per second.", show_default="as measured"),
+    typer.Option(callback=finite, help="Of a chunk's vote in the ensemble, per second.", show_default="the strategy's"),
 ]
 DelayRule = Annotated[str, typer.Option(help="Expect the 0.9 quantile of the last round trips, or their mean.")]
 POLICY_HELP = (

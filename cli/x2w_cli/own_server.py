@@ -7,7 +7,9 @@ from pathlib import Path
 
 from x2w_cli.children import Child
 from x2w_hw.profile import Profile
+from x2w_policy_server.backends.sources import is_foreign
 from x2w_policy_server.checkpoint_folder import is_small, read_contract, resolve_checkpoint
+from x2w_proto.errors import InputError
 from x2w_runtime.policy_client import PolicyClient
 
 
@@ -23,6 +25,8 @@ def policy_client(
 ) -> Iterator[PolicyClient | None]:
     with ExitStack() as stack:
         if isinstance(server, OwnServer):
+            if is_foreign(server.checkpoint):
+                raise InputError(f"{server.checkpoint} is not XR-2. Serve it with `policy-server`, and give --server.")
             folder = resolve_checkpoint(server.checkpoint)
             profile.require_fit(read_contract(folder), server.checkpoint)
             options = ["--ckpt", server.checkpoint, "--listen", server.listen, "--run-dir", run_dir, "--quiet"]

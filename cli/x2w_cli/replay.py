@@ -10,6 +10,7 @@ from x2w_cli import options
 from x2w_cli.entry import new_app
 from x2w_proto.errors import InputError, X2WError
 from x2w_proto.run_folder import run_folder
+from x2w_sim.scenario import Variation
 
 app = new_app()
 EPISODE, SIMULATED, REAL, FLIGHT = "An episode", "In simulation", "On real drives", "A flight record"
@@ -41,17 +42,8 @@ def replay(
             min=0, max=options.MAX_SEED, help="Of the scene.", show_default="as recorded", rich_help_panel=SIMULATED
         ),
     ] = None,
-    variation: options.Variation = "plain",
-    moved_share: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            callback=options.finite,
-            help="As given to `x2w collect`.",
-            show_default="its default for its episodes, else 0",
-            rich_help_panel=SIMULATED,
-        ),
+    variation: Annotated[
+        Variation | None, typer.Option(help="Of the scene.", show_default="as recorded", rich_help_panel=SIMULATED)
     ] = None,
     video: Annotated[Path | None, typer.Option(help="Write an MP4.", metavar="FILE", rich_help_panel=SIMULATED)] = None,
     real: Annotated[
@@ -72,7 +64,7 @@ def replay(
     ] = None,
 ) -> None:
     """Play an episode's actions or a flight record through the controller. Without --real, nothing moves."""
-    simulated = {"--seed": seed, "--moved-share": moved_share, "--video": video}
+    simulated = {"--seed": seed, "--variation": variation, "--video": video}
     if episode is None:
         if Path(source).is_dir():
             raise InputError(f"{source} is a folder. To play an episode of a dataset, say which: --episode N.")
@@ -94,7 +86,7 @@ def replay(
     if real:
         chosen.on_drives(run_folder(run_dir), devices)
     else:
-        chosen.in_simulation(seed, variation, moved_share, video)
+        chosen.in_simulation(seed, variation, video)
 
 
 def _refuse(given: Mapping[str, object], where: str) -> None:

@@ -15,6 +15,8 @@ def status_line(view: View, runtime: Runtime, remark: str) -> str:
         state = [running, view.limit or ("" if remark else executor.cause)]
     elif runtime.readings or remark or view.holder == "paused":
         state = [f"{remark}  {view.holder}".lstrip(), view.cause, view.limit]
+    elif view.holder == Holder.STOP:
+        state = ["waiting for `x2w clear`", view.cause]
     else:
         away = runtime.away_from_start
         state = ["waiting for `x2w go`", view.cause, f"({away}: `x2w home` moves there)" if away else ""]

@@ -26,10 +26,10 @@ class SceneSupervisor(Supervisor):
 
     says_go = True
 
-    def __init__(self, run_dir: Path, watcher: SceneWatcher, subtask_count: int) -> None:
+    def __init__(self, run_dir: Path, watcher: SceneWatcher, scenario: Scenario) -> None:
         super().__init__(run_dir)
-        self.seed, self._watcher, self._subtask_count = watcher.seed, watcher, subtask_count
-        self._finished = 0
+        self.seed, self.scenario, self._watcher = watcher.seed, scenario.recorded, watcher
+        self._subtask_count, self._finished = SIMULATED[scenario.task].subtask_count, 0
 
     def sees_end(self, runtime: Runtime, seconds: float) -> bool:
         progress, count = runtime.progress, len(runtime.progress.procedure.subtasks)
@@ -83,7 +83,7 @@ def run_simulated(
     run_dir: Path | None,
 ) -> None:
     filmed: dict[int, Sequence[Snapshot]] = {}
-    seed, kept, subtask_count = simulation.first_seed, 0, SIMULATED[simulation.scenario.task].subtask_count
+    seed, kept = simulation.first_seed, 0
     with ExitStack() as run:
         run_dir = run_dir or Path(run.enter_context(tempfile.TemporaryDirectory(prefix="x2w-")))
         live.profile = rewired(live.profile, simulation.devices, run_dir)  # the simulator's topics follow the folder
@@ -94,7 +94,8 @@ def run_simulated(
                 _simulated_robot(live, simulation, seed, run_dir) as watcher,
                 closing(open_cameras(live.profile, run_dir)) as cameras,
             ):
-                is_kept = live.episode(procedure, client, cameras, SceneSupervisor(run_dir, watcher, subtask_count))
+                supervisor = SceneSupervisor(run_dir, watcher, simulation.scenario)
+                is_kept = live.episode(procedure, client, cameras, supervisor)
             if is_kept and simulation.video:
                 filmed[seed] = watcher.snapshots
             seed, kept = seed + 1, kept + bool(is_kept)

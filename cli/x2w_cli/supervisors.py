@@ -16,6 +16,7 @@ class Supervisor:
     records_mark = False
     """Whether a recording gets the operator's mark, and not the outcome that `complete` gives."""
     seed: int | None = None
+    scenario: str | None = None
 
     def __init__(self, control_dir: Path) -> None:
         self.control_dir = control_dir

@@ -52,7 +52,7 @@ def train(
     ] = None,
     epochs: Annotated[float | None, typer.Option(help="Passes over the data, in place of --steps.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="At its peak.", show_default="the model's")] = None,
-    steps: Annotated[int | None, typer.Option(help="Optimiser steps.", show_default="the demo's")] = None,
+    steps: Annotated[int | None, typer.Option(help="Optimiser steps.", show_default="9000")] = None,
     batch_size: Annotated[int | None, typer.Option(help="For all processes together.", show_default="64")] = None,
     micro_batch_size: Annotated[
         int | None, typer.Option(help="The most samples that a process takes at once.", show_default="the model's")
@@ -90,9 +90,11 @@ def train(
 
     from x2w_learning.training import trainer
 
+    losses = ""
     with closing(Progress()) as progress:
 
         def show(now: TrainProgress) -> None:
+            nonlocal losses
             if now.note:
                 print(now.note, file=sys.stderr)
                 return
@@ -103,4 +105,4 @@ def train(
         trained = trainer.train(data, out, chosen, show, profile)
     scoring = f"x2w eval --ckpt {out} --task TASK" + (f" --robot {robot}" if robot else "")
     if os.environ.get("RANK", "0") == "0":
-        print(f"{out}: trained for {trained} steps. Score it with: {scoring}")
+        print(f"{out}: step {trained} reached ({losses or 'by an earlier run'}). Score it with: {scoring}")

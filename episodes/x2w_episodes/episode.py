@@ -44,6 +44,8 @@ class Episode:
     prompts: tuple[str, ...]
     """One a frame, and never a marker."""
     seed: int | None
+    scenario: str | None
+    """With the seed, it makes a simulator's scene again."""
     success: bool | None
     interrupted: bool
     clips: Mapping[str, Clip] = field(repr=False)

@@ -20,6 +20,7 @@ from x2w_proto.validation import describe
 EPISODES_PER_FILE = 50
 ABOUT = {
     "seed": pa.int64(),
+    "scenario": pa.string(),
     "success": pa.bool_(),
     "interrupted": pa.bool_(),
     "recorded_at": pa.string(),
@@ -47,6 +48,7 @@ class EpisodeRecord(BaseModel, extra="allow"):
     file_index: NonNegativeInt = Field(alias="data/file_index")
     videos: dict[str, VideoSpan]
     seed: int | None = None
+    scenario: str | None = None
     success: bool | None = None
     interrupted: bool | None = None
     recorded_at: str | None = None

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from x2w_episodes.encoding import Encoder
@@ -29,16 +29,23 @@ ROW_START = b'{"row": '
 HEADER, LENGTH = struct.Struct("<II"), struct.Struct("<I")
 
 
+class Scene(NamedTuple):
+    """Where a simulator recorded an episode. One seed gives another scene in each scenario."""
+
+    seed: int | None = None
+    scenario: str | None = None
+
+
 class Journal:
     """A first record about the episode, one for each row with each camera's packet, and a last with the outcome."""
 
-    def __init__(self, root: Path, schema: Schema, seed: int | None, suffix: str, pool: Executor | None = None) -> None:
+    def __init__(self, root: Path, schema: Schema, scene: Scene, suffix: str, pool: Executor | None = None) -> None:
         self._schema, self._map, self.rows = schema, pool.map if pool else map, 0
         self._encoders = [Encoder(camera, schema.fps) for camera in schema.cameras]
         began = datetime.now(UTC)
         self.path = root / f"{PREFIX}{began:%Y%m%dT%H%M%S.%f}-{uuid4().hex[:8]}{suffix}"
         self._file = self.path.open("xb", buffering=0)
-        self._append({"seed": seed, "recorded_at": began.isoformat(timespec="milliseconds")})
+        self._append(scene._asdict() | {"recorded_at": began.isoformat(timespec="milliseconds")})
         self._is_listed = False
 
     def add(self, frame: Frame, *, repeat_images: bool = False) -> None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from x2w_episodes import statistics
 from x2w_episodes.episode_table import EPISODES_PER_FILE, episode_row, pooled_statistics, read_records, table_path
 from x2w_episodes.info import Info
+from x2w_episodes.journal import Scene
 from x2w_episodes.layout import DATA_PATH, STATS_PATH, TASKS_PATH, V3, inside, numbered
 from x2w_episodes.parquet import encode_table, read_table
 from x2w_episodes.rows import counter_columns, rows_table
@@ -25,7 +26,7 @@ TABLES_AT_ONCE = 40  # pooling costs by the call more than by the episode
 class Ledger:
     info: Info
     prompts: list[str]
-    seeds: frozenset[int]
+    scenes: frozenset[Scene]
     takes: frozenset[str]
     """The journals that were committed."""
     statistics: Statistics | None
@@ -58,21 +59,22 @@ class Ledger:
             "total_tasks": len(task_numbers),
             "splits": {"train": f"0:{index + 1}"},
         }
-        seeds, takes = self.seeds | ({take.about["seed"]} - {None}), self.takes | {take.about["take"]}
-        return Ledger(self.info.model_copy(update=totals), list(task_numbers), seeds, takes, pooled, table)
+        scenes = self.scenes | {Scene(*map(take.about.get, Scene._fields))}
+        takes = self.takes | {take.about["take"]}
+        return Ledger(self.info.model_copy(update=totals), list(task_numbers), scenes, takes, pooled, table)
 
 
 def read_ledger(root: Path, info: Info) -> Ledger:
     if info.codebase_version != V3:
         raise InputError(f"Can't append to {root}: it is {info.codebase_version}. Run `x2w data convert --to v3`.")
     records, count = read_records(root, info), info.total_episodes
-    seeds = frozenset(record.seed for record in records if record.seed is not None)
+    scenes = frozenset(Scene(record.seed, record.scenario) for record in records)
     takes = frozenset(record.take for record in records if record.take)
     prompts = list(read_tasks(root, info).values())
     if not count:
-        return Ledger(info, prompts, seeds, takes, None, None)
+        return Ledger(info, prompts, scenes, takes, None, None)
     last_table = _committed_table(root, info, (count - 1) // EPISODES_PER_FILE * EPISODES_PER_FILE)
-    return Ledger(info, prompts, seeds, takes, _committed_statistics(root, info), last_table)
+    return Ledger(info, prompts, scenes, takes, _committed_statistics(root, info), last_table)
 
 
 def _committed_table(root: Path, info: Info, first: int) -> pa.Table:

@@ -60,6 +60,7 @@ class Dataset:
             action=action[:, corpus.ACTION_COLUMNS] if self.info.is_corpus else action,
             prompts=tuple("" if prompt in markers else prompt for prompt in prompts),
             seed=record.seed,
+            scenario=record.scenario,
             success=record.success,
             interrupted=bool(record.interrupted),
             clips={name: self.clip(index, key) for name, key in self.info.video_keys().items()},

@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 
 from x2w_episodes.frame import Frame
-from x2w_episodes.journal import KEPT, Journal
+from x2w_episodes.journal import KEPT, Journal, Scene
 from x2w_episodes.writer import DatasetWriter
 from x2w_proto.errors import X2WError
 
@@ -43,9 +43,9 @@ class Recorder:
         is_behind = time.monotonic() - self._behind_at < SHOWN_S
         return self.failure or ("the encoder or the disk is too slow, so rows repeat old images" if is_behind else "")
 
-    def begin(self, seed: int | None = None) -> None:
+    def begin(self, seed: int | None = None, scenario: str | None = None) -> None:
         self._is_first_row = True
-        self._jobs.put(partial(self._begin, seed))
+        self._jobs.put(partial(self._begin, Scene(seed, scenario)))
 
     def add(self, frame: Frame) -> None:
         """The frame's arrays must not change afterwards."""
@@ -91,9 +91,9 @@ class Recorder:
             self._journal = None
             journal.close()
 
-    def _begin(self, seed: int | None) -> None:
+    def _begin(self, scene: Scene) -> None:
         self._begun = None
-        self._journal, self.failure = Journal(self._writer.root, self._writer.schema, seed, KEPT, self._encoders), ""
+        self._journal, self.failure = Journal(self._writer.root, self._writer.schema, scene, KEPT, self._encoders), ""
         self._begun = self._journal.path
 
     def _add(self, frame: Frame, repeat_images: bool) -> None:

@@ -9,7 +9,7 @@ import av
 
 from x2w_episodes.frame import Frame
 from x2w_episodes.info import Info, new_info, read_info
-from x2w_episodes.journal import DAMAGED, PREFIX, SCRATCH, Journal, has_rows_beyond, unsaved_journals
+from x2w_episodes.journal import DAMAGED, PREFIX, SCRATCH, Journal, Scene, has_rows_beyond, unsaved_journals
 from x2w_episodes.layout import INFO_PATH
 from x2w_episodes.ledger import Ledger, read_ledger
 from x2w_episodes.schema import Schema, differences
@@ -53,19 +53,25 @@ class DatasetWriter:
     def episode_count(self) -> int:
         return self._ledger().info.total_episodes
 
-    @property
-    def seeds(self) -> frozenset[int]:
-        """Those of the saved episodes, from earlier runs too."""
-        return self._ledger().seeds
+    def seeds(self, scenario: str | None = None) -> set[int]:
+        """Those of the scenario's saved episodes, from earlier runs too."""
+        return {seed for seed, own in self._ledger().scenes if seed is not None and own == scenario}
 
-    def save_episode(self, frames: Iterable[Frame], *, seed: int | None = None, success: bool | None = None) -> int:
+    def save_episode(
+        self,
+        frames: Iterable[Frame],
+        *,
+        seed: int | None = None,
+        scenario: str | None = None,
+        success: bool | None = None,
+    ) -> int:
         """Encodes each frame as it comes. On return the episode is on disk; on an error, no part of it counts."""
         self._require_open()
         if seed is not None and not -(2**63) <= seed < 2**63:
             raise InputError(f"The seed {seed} can't be recorded: it must fit a signed 64-bit integer.")
         try:
             with ExitStack() as stack:
-                journal = stack.enter_context(closing(Journal(self.root, self.schema, seed, SCRATCH)))
+                journal = stack.enter_context(closing(Journal(self.root, self.schema, Scene(seed, scenario), SCRATCH)))
                 stack.callback(journal.path.unlink, missing_ok=True)
                 for frame in frames:
                     journal.add(frame)

@@ -32,7 +32,7 @@ def check_profile(profile: Profile) -> Finding:
     except X2WError as error:
         return Finding("profile", False, str(error))
     counts = f"{profile.drive_count} drives and {len(profile.cameras)} cameras"
-    return Finding("profile", True, f"{profile.name}, with {counts}, at up to {profile.speed:g} of full speed")
+    return Finding("profile", True, f"{profile.name}, with {counts}, at up to {profile.speed:.0%} of full speed")
 
 
 def check_cameras(profile: Profile, run_dir: Path, seconds: float) -> tuple[list[Finding], dict[str, Image]]:

@@ -49,7 +49,7 @@ def collect(
         )
     demonstrator = partial(Demonstrator, profile, Conditions(scenario, ROUND_TRIP_S, SETTINGS))
     with DatasetWriter(out, recording_schema(profile)) as writer:
-        saved = writer.seeds
+        saved = writer.seeds(scenario.recorded)
         missing = [seed for seed in seeds if seed not in saved]
         yield from [None] * (len(seeds) - len(missing))
         for rollout in run_seeds(demonstrator, missing, workers):
@@ -60,5 +60,5 @@ def collect(
                     for tick in rollout.ticks
                     if tick.index >= first_tick
                 )
-                writer.save_episode(frames, seed=rollout.result.seed, success=True)
+                writer.save_episode(frames, seed=rollout.result.seed, scenario=scenario.recorded, success=True)
             yield rollout.result

@@ -112,6 +112,7 @@ def ask(run_dir: Path, request: Request) -> Answer:
             return Answer(*json.loads(sender.recv(MAX_BYTES)))
         except OSError as error:
             raise X2WError(
-                f"no controller answers in {run_dir} ({error.strerror or error}). Give it the controller's --run-dir.\n"
+                f"no controller answers in {run_dir} ({error.strerror or error}). "
+                "Start `x2w-controller`, or give its --run-dir.\n"
                 "If the robot is moving, use its hardware emergency stop."
             ) from error

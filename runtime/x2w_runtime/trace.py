@@ -91,7 +91,8 @@ def read_trace(path: Path) -> Trace:
             return Trace(*(arrays[field.name] for field in fields(Trace)))
     except OSError as error:
         raise InputError(
-            f"cannot read {path}: {error.strerror}. `x2w-runtime --report FILE` writes one beside that file."
+            f"cannot read {path}: {error.strerror}. `x2w-runtime --report FILE` writes one beside that file, "
+            "and `x2w eval` writes none."
         ) from error
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not the trace of a run, or is damaged: {error}.") from error

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from x2w_episodes.frame import CONTROL, Control
 from x2w_episodes.reader import Episode
 from x2w_hw.model import RobotModel
 from x2w_hw.profile import Profile
@@ -18,7 +17,7 @@ from x2w_runtime.playback import Playback
 from x2w_sim.fold.scene import SETTLE_S
 from x2w_sim.harness import Lockstep
 from x2w_sim.robot import stage_robot
-from x2w_sim.scenario import COLLECTED_MOVED_SHARE, Scenario, Variation
+from x2w_sim.scenario import Scenario, Variation, read_scenario
 from x2w_sim.snapshot import Snapshot
 from x2w_sim.tasks import SIMULATED, TaskScene, make_scene, simulated_procedure
 from x2w_sim.video import write_video
@@ -51,8 +50,7 @@ def simulate_replay(
     task: str | None,
     speed: float,
     seed: int | None = None,
-    variation: Variation = "plain",
-    moved_share: float | None = None,
+    variation: Variation | None = None,
     video: Path | None = None,
     on_tick: Callable[[Playback], None] = lambda _: None,
 ) -> Replayed:
@@ -68,12 +66,13 @@ def simulate_replay(
             f"only a task's scene is filmed, and episode {episode.index} has none. Give --task and --seed."
         )
     scene: TaskScene | BareFloor
-    scenario = Scenario(task or "", variation, _recorded_moved_share(episode) if moved_share is None else moved_share)
+    recorded = read_scenario(episode.scenario) if episode.scenario else Scenario("")
+    scenario = Scenario(task or "", variation or recorded.variation, recorded.moved_share)
     if seed is None:
         first_pose = np.clip(episode.action[0, profile.layout.joint_columns], *profile.per_joint("range").T)
         scene = BareFloor(profile, first_pose)
     else:
-        simulated_procedure(profile, scenario.task, variation)
+        simulated_procedure(profile, scenario.task, scenario.variation)
         scene = make_scene(profile, scenario, seed)
     loop, executor = Lockstep(robot, scene, dict, playback.runtime, playback), playback.runtime.executor
     snapshots, settling_ticks = [], round(SETTLE_S * COMMAND_HZ)
@@ -87,9 +86,3 @@ def simulate_replay(
         write_video(profile, scenario, {seed: snapshots}, video)
     success, failure = (None, "") if isinstance(scene, BareFloor) else (not scene.verdict, scene.verdict)
     return Replayed(playback, seed, success, failure, scene.world.judge.violations)
-
-
-def _recorded_moved_share(episode: Episode) -> float:
-    """A dataset doesn't say in which episodes the cloth was moved."""
-    control = episode.column(CONTROL)
-    return COLLECTED_MOVED_SHARE if control is not None and (control == Control.SCRIPT).all() else 0.0

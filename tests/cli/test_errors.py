@@ -42,6 +42,10 @@ def test_malformed_profile(shell, edited_profile, command):
     assert "base.wheel_radius" in refused(shell.run(*command, "--robot", path))
 
 
+def test_other_peoples_policy_is_sent_to_a_server_of_its_own(shell):
+    assert "Serve it with `policy-server`" in refused(shell.run(*FOLD, "--ckpt", "python://mine.py:Mine"))
+
+
 def test_stop_that_nobody_heard_fails_loudly(shell):
     assert "hardware emergency stop" in refused(shell.run("x2w", "stop"), status=1)
 

@@ -14,6 +14,7 @@ from cli.processes import PATIENCE_S, processes_of_session, wait_for
 from x2w_episodes.reader import Dataset
 from x2w_proto.modes import Request
 from x2w_proto.operator_socket import ask
+from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import VALIDATION
 from x2w_sim.snapshot import SceneWatcher
 
@@ -54,6 +55,7 @@ def test_demo_reports_films_and_leaves_nothing_behind(shell):
     episode = Dataset(shell.folder / "data").episode(0)
     assert "data: saved episode 0" in stdout
     assert (episode.seed, episode.success) == (VALIDATION[0], report["episodes"][0]["success"])
+    assert episode.scenario == Scenario("fold").recorded
     assert episode.column("checkpoint")[0, 0].startswith("demo@")
     assert len(list(episode.frames("head"))) == len(episode)
     with av.open(shell.folder / "fold.mp4") as video:

@@ -80,7 +80,7 @@ def test_writer_interrupted_on_either_side_of_the_commit_goes_on(tmp_path, monke
     with DatasetWriter(tmp_path, SCHEMA) as writer:
         with pytest.raises(KeyboardInterrupt):
             writer.save_episode(make_frames(1), seed=1)
-        assert writer.seeds == set(kept)
+        assert writer.seeds() == set(kept)
         writer.save_episode(make_frames(2), seed=2)
     assert_holds(tmp_path, [*kept, 2])
 

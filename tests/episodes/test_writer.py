@@ -38,9 +38,9 @@ def test_episode_is_readable_as_soon_as_it_is_saved(tmp_path):
 def test_reopened_writer_knows_its_seeds_and_appends(tmp_path):
     save(tmp_path, [5, 0])
     with DatasetWriter(tmp_path, SCHEMA) as writer:
-        assert (writer.episode_count, writer.seeds) == (2, {0, 5})
+        assert (writer.episode_count, writer.seeds()) == (2, {0, 5})
         writer.save_episode(make_frames(9), seed=9)
-        assert (writer.episode_count, writer.seeds) == (3, {0, 5, 9})
+        assert (writer.episode_count, writer.seeds()) == (3, {0, 5, 9})
     assert_holds(tmp_path, [5, 0, 9])
 
 
@@ -142,7 +142,7 @@ def test_bad_frame_is_refused_and_changes_nothing(tmp_path, change, message):
         with pytest.raises(InputError, match=message):
             writer.save_episode(frames, seed=1)
         assert snapshot(tmp_path) == before
-        assert writer.seeds == {0}
+        assert writer.seeds() == {0}
         writer.save_episode(make_frames(2), seed=2)
     assert_holds(tmp_path, [0, 2])
 

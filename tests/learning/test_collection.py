@@ -5,7 +5,7 @@ from x2w_episodes.reader import Dataset
 from x2w_learning.collection import collect
 from x2w_proto.errors import InputError
 from x2w_sim.fold import rehearsal
-from x2w_sim.scenario import Scenario
+from x2w_sim.scenario import Scenario, read_scenario
 from x2w_sim.seeds import TEST
 
 
@@ -28,6 +28,14 @@ def test_collection_resumes_and_is_the_same_on_any_number_of_workers(profile, tm
         np.abs(np.roll(episode.action, lag, axis=0)[5:-5, :20] - episode.state[5:-5, :20]).mean() for lag in (-1, 0, 1)
     ]
     assert errors[1] < min(errors[0], errors[2]) / 5
+
+
+def test_seed_of_another_scenario_is_not_taken_for_the_one_that_was_asked_for(profile, tmp_path):
+    run(profile, range(1), tmp_path)
+    hard = Scenario("fold", "hard", 0.5)
+    assert [result.seed for result in collect(profile, hard, range(1), tmp_path, workers=1)] == [0]
+    assert list(collect(profile, hard, range(1), tmp_path, workers=1)) == [None]
+    assert [read_scenario(record.scenario).variation for record in Dataset(tmp_path).records] == ["plain", "hard"]
 
 
 def test_failed_demonstration_is_left_out(profile, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 import json
 import random
 from contextlib import nullcontext
+from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
@@ -86,6 +87,14 @@ def test_blind_view_hides_the_round_trip(robot, is_blind):
     view = Viewer(runtime, meter, is_blind=is_blind).view(1.0, (), ())
     assert (view.round_trip_ms is None, "policy" not in view.rates_hz) == (is_blind, is_blind)
     assert ("round trip" in status_line(view, runtime, "trial 1" * is_blind)) != is_blind
+
+
+@pytest.mark.parametrize(("holder", "awaited"), [("hold", "`x2w go`"), ("stop", "`x2w clear`")])
+def test_status_line_without_an_operator_names_the_command_that_is_awaited(robot, holder, awaited):
+    runtime = Operated(robot).runtime
+    view = replace(Viewer(runtime, Meter()).view(1.0, (), ()), holder=holder)
+    runtime.readings.clear()
+    assert f"waiting for {awaited}" in status_line(view, runtime, "")
 
 
 @pytest.mark.parametrize("is_blind", [False, True])

@@ -12,7 +12,7 @@ import pytest
 from episodes.foreign import CAMERA_KEYS, TASK, number_in, numbered_image, write_corpus
 from peers.environments import lerobot_python, old_lerobot_python
 from x2w_episodes.frame import Control, Frame
-from x2w_episodes.journal import KEPT, Journal
+from x2w_episodes.journal import KEPT, Journal, Scene
 from x2w_episodes.reader import Dataset
 from x2w_episodes.schema import Schema
 from x2w_episodes.writer import DatasetWriter
@@ -65,7 +65,7 @@ def recording(tmp_path_factory):
     path = tmp_path_factory.mktemp("recording")
     with DatasetWriter(path, SCHEMA) as writer:
         writer.save_episode(map(frame, EPISODES[0]), success=True)
-    with closing(Journal(path, SCHEMA, None, KEPT)) as journal:
+    with closing(Journal(path, SCHEMA, Scene(), KEPT)) as journal:
         for row in EPISODES[1]:
             journal.add(frame(row))
     with DatasetWriter(path, SCHEMA) as writer:

@@ -86,7 +86,11 @@ def plan(sources: Sequence[Dataset], out: Path, edits: Edits) -> dict[Path, list
         ]
     for folder, pieces in outputs.items():
         if not pieces:
-            raise InputError(f"No episode is left for {folder}, of the {len(numbering.episodes)} that were given.")
+            unknown = sum(record.success is None for _, record in numbering.episodes)
+            raise InputError(
+                f"No episode is left for {folder}, of the {len(numbering.episodes)} that were given."
+                + f" The outcome of {unknown} is unknown: --outcome sets it." * bool(unknown)
+            )
     return outputs
 
 

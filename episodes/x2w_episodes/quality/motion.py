@@ -32,7 +32,7 @@ def idling(joints: Joints, timing: Timing, marked: Flags) -> Iterator[Flaw]:
     if idle.any():
         yield Flaw("idle", f"the action stands still for {idle.sum() / timing.fps:.1f} s", spans(idle))
     if holds := spans(timing.held):
-        yield Flaw("idle", f"the runtime held for {timing.held.sum() / timing.fps:.1f} s", holds, fault=False)
+        yield Flaw("idle", f"the runtime held for {timing.held_s:.1f} s", holds, fault=False)
 
 
 def lag(joints: Joints, fps: int) -> Iterator[Flaw]:

@@ -32,6 +32,11 @@ class Timing:
         """At which it was recorded."""
         self.frames_apart: Array = np.maximum(self._capture_steps_s.max(axis=1) / self._period_s, 1.0)
 
+    @property
+    def held_s(self) -> float:
+        """A wait has one row, however long it is."""
+        return float(self.frames_apart[_of_previous(self.held)].sum() + self.held[-1:].sum()) * self._period_s
+
     def gaps(self) -> Iterator[Flaw]:
         uneven = np.abs(self._stamp_steps_s - 1 / self.fps) > 0.5 / self.fps
         step_s = self._stamp_steps_s[uneven.argmax()]

@@ -111,9 +111,12 @@ class SimulatedFieldwork:
     ) -> None:
         job = partial(RecordedTrial, self._profile, self._conditions, self._candidate(policy), wanted)
         with DatasetWriter(out, recording_schema(self._profile)) as writer:
-            missing = [seed for seed in seeds if seed not in writer.seeds]
+            scenario = self._conditions.scenario.recorded
+            missing = sorted(set(seeds) - writer.seeds(scenario))
             for rollout in run_seeds(job, missing, self._workers) if missing else ():
                 if not rollout.rows:
                     raise X2WError(f"{policy} never moved the robot: {rollout.result.events[-1].cause}.")
-                writer.save_episode(rollout.rows, seed=rollout.result.seed, success=rollout.result.success)
+                writer.save_episode(
+                    rollout.rows, seed=rollout.result.seed, scenario=scenario, success=rollout.result.success
+                )
                 self._report(stage, writer.episode_count, len(seeds), "")

@@ -33,6 +33,10 @@ class Origin:
         self._recipe, first = recipe, sources[0].dataset
         self._start = start = load_checkpoint(resolve_checkpoint(recipe.start_from)) if recipe.start_from else None
         self.config = start.config if start else recipe.model
+        if "model" in recipe.model_fields_set and recipe.model != self.config:
+            raise InputError(
+                f"{recipe.start_from} is not the model that was asked for. Leave out the model, or --from."
+            )
         if recipe.lora_rank and isinstance(self.config.vision, KeypointConfig):
             raise InputError("LoRA would freeze the convolutions that find this model's keypoints. Leave it out.")
         self.contract = start.contract if start else dataset_contract(robot_schema(first, robot), recipe)

@@ -32,7 +32,7 @@ EXECUTION_FIELDS = frozenset(
 FULL_SIZE_DEFAULTS = {
     "backbone": "Qwen/Qwen3-VL-4B-Instruct",
     "max_pixels": 384 * 224,
-    "learning_rate": 5e-5,  # the demo's would erase what the backbone knows
+    "learning_rate": 5e-5,  # a small model's would erase what the backbone knows
     "activation_checkpointing": True,
     "micro_batch_size": 8,
     "loader_threads": 4,
@@ -49,7 +49,7 @@ def overridden(fields: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
 
 
 class Recipe(BaseModel):
-    """The defaults train the demo."""
+    """The defaults suit `xr2-small` and about a thousand episodes."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

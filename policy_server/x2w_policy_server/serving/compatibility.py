@@ -11,9 +11,11 @@ def require_same_contract(contract: Contract, other: Contract, name: str) -> Non
         if isinstance(serving, tuple) and len(serving) == len(offered):
             serving, offered = next((pair for pair in zip(serving, offered, strict=True) if pair[0] != pair[1]), (0, 0))
         elif isinstance(serving, tuple):
-            serving, offered = f"{len(serving)} entries", f"{len(offered)} entries"
+            serving, offered = (
+                ", ".join(getattr(each, "name", each) for each in side) or "none" for side in (serving, offered)
+            )
         if serving != offered:
             raise ContractError(
-                f"{name} has another contract: its {field} has {offered}, where the robots use {serving}.\n"
+                f"{name} has another contract: for {field} it has {offered}, where the robots use {serving}.\n"
                 "To change the contract, start another server."
             )

@@ -88,6 +88,14 @@ def test_sound_data_has_no_fault(tmp_path, robot, frames, case):
     assert faults(tmp_path, robot.profile) == faults(tmp_path, None) == []
 
 
+def test_wait_is_noted_with_its_true_length(tmp_path, robot, frames):
+    resumed = changed(frames, EVERY[31:], captured_at=lambda n: [(n - 1) / 30 + 2.4])
+    save(tmp_path, robot, changed(resumed, [30], control=Control.HOLD))
+    assert [(flaw.detail, flaw.fault) for flaw in flaws_in(tmp_path, None) if flaw.kind in ("idle", "gap")] == [
+        ("the runtime held for 2.4 s", False)
+    ]
+
+
 def test_camera_that_sees_nothing_of_a_motion_is_not_frozen(tmp_path, robot):
     positions = wave(robot)
     positions[:, :6] = positions[0, :6]  # the waist and head, which carry the camera

@@ -39,8 +39,9 @@ def run_until(loop, condition):
     return fastest
 
 
-def test_collected_fold_succeeds_again_on_its_seed_s_scene(tmp_path, robot):
-    list(collect(robot.profile, Scenario("fold", moved_share=0.5), range(1, 2), tmp_path, workers=1))
+@pytest.mark.parametrize("scenario", [Scenario("fold", moved_share=1.0), Scenario("fold", "hard")])
+def test_collected_fold_succeeds_again_on_its_seed_s_scene(tmp_path, robot, scenario):
+    list(collect(robot.profile, scenario, range(1, 2), tmp_path, workers=1))
     replayed = simulate_replay(robot, Dataset(tmp_path).episode(0), 30, task="fold", speed=1.0)
     assert (replayed.seed, replayed.success, replayed.limit_violations) == (1, True, 0)
     assert 0 < replayed.playback.meter.rms("state") < 2e-3

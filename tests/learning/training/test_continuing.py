@@ -33,7 +33,9 @@ def chunk(model):
 
 def test_run_starts_from_the_checkpoints_weights_and_statistics(base, tmp_path):
     other = write_squares(tmp_path / "data", episodes=4, frames=2, seed=5)
-    run(other, tmp_path / "out", model="xr2-small", start_from=str(base), steps=1, learning_rate=1e-9)
+    with pytest.raises(InputError, match="is not the model that was asked for"):
+        run(other, tmp_path / "out", model="xr2-small", start_from=str(base))
+    run(other, tmp_path / "out", start_from=str(base), steps=1, learning_rate=1e-9)
     before, after = load_checkpoint(base), load_checkpoint(tmp_path / "out")
     assert after.config == before.config
     torch.testing.assert_close(after.state_dict(), before.state_dict())

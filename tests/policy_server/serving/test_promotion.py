@@ -57,7 +57,7 @@ def test_bad_checkpoints_leave_the_old_one_serving_and_can_still_be_rolled_back_
     caller.row()
     for ckpt, cause in {
         "/no/such/folder": "no checkpoint folder",
-        echo("Renamed"): "its state_names has c, where the robots use b",
+        echo("Renamed"): "for state_names it has c, where the robots use b",
         echo("NotFinite"): "not finite",
         echo("FailsOnRealImages"): "given a robot's latest request",
         echo("Killed"): "lack of memory",
