@@ -12,7 +12,7 @@ import numpy as np
 from x2w_proto.arrays import Image
 from x2w_proto.contract import CameraSpec
 
-LOSSLESS_UP_TO_PIXELS = 256 * 256
+LOSSLESS_UP_TO_PIXELS, LOSSLESS_FORMAT = 256 * 256, "gbrp"
 """A policy sees so small an image as it is, and subsampled colour would smear what it must locate."""
 QP = 24
 KEYFRAME_INTERVAL = 10  # frames. LeRobot reads at random, and decodes from the last keyframe each time.
@@ -33,7 +33,7 @@ def stream_info(camera: CameraSpec, fps: int) -> dict[str, object]:
         "video.height": camera.height,
         "video.width": camera.width,
         "video.codec": "h264",
-        "video.pix_fmt": "gbrp" if is_lossless(camera) else "yuv420p",
+        "video.pix_fmt": LOSSLESS_FORMAT if is_lossless(camera) else "yuv420p",
         "video.fps": fps,
         "video.channels": 3,
         "is_depth_map": False,

@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 
 from x2w_episodes import video
-from x2w_episodes.encoding import KEYFRAME_INTERVAL
+from x2w_episodes.encoding import KEYFRAME_INTERVAL, LOSSLESS_FORMAT
 from x2w_episodes.episode import Clip
 from x2w_episodes.statistics import SAMPLED_EVERY_FRAMES, ColourHistogram, Summary, count_colours
 from x2w_proto.arrays import Image
@@ -65,7 +65,7 @@ def _encode(original: av.VideoStream, clip: Clip, start_s: float, count: int, ta
     frames = video.timed_frames(clip.path, clip.camera, clip.fps, start_s, count)
     if (codec := old.codec.canonical_name) not in ENCODERS:
         raise InputError(f"{clip.path} is {codec}, which can be cut only at a keyframe. Move the cut.")
-    is_rgb = codec == "h264" and old.pix_fmt == "gbrp"
+    is_rgb = codec == "h264" and old.pix_fmt == LOSSLESS_FORMAT
     name, options = LOSSLESS_ENCODER if is_rgb else ENCODERS[codec]
     os.environ.setdefault("SVT_LOG", "1")  # or the AV1 encoder prints a page for each file
     with av.open(str(target), "w", format="mp4") as container:

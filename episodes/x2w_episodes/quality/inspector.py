@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from x2w_episodes.encoding import LOSSLESS_FORMAT
 from x2w_episodes.layout import ACTION, STATE
 from x2w_episodes.quality import motion, values
 from x2w_episodes.quality.claims import summarise_colour
@@ -78,7 +79,8 @@ class Inspector:
                 statistics[key] = summarise_rows(stored)
         for camera, key in info.video_keys().items():
             footage = Footage(camera, len(episode))
-            footage.watch(_images(episode, camera))
+            pixel_format = (info.features[key].info or {}).get("video.pix_fmt")
+            footage.watch(_images(episode, camera), is_lossless=pixel_format == LOSSLESS_FORMAT)
             yield from footage.flaws(joints.measured, limits.camera_joints.get(camera) if limits else None, schema.fps)
             if (colour := footage.mean_colour) is not None:
                 statistics[key] = summarise_colour(colour, len(episode))

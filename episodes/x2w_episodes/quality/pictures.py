@@ -41,8 +41,9 @@ class Footage:
         """From 0 to 1. None unless every frame was seen."""
         return None if self._problem else self._colour_sum / self._decoded / 255
 
-    def watch(self, images: Iterable[Image]) -> None:
-        previous = anchor = None
+    def watch(self, images: Iterable[Image], *, is_lossless: bool) -> None:
+        """In lossless video, any pixel that changes shows that the camera is live."""
+        previous = anchor = last_image = None
         try:
             for frame, image in enumerate(images):
                 stride = max(1, min(image.shape[:2]) // (2 * SAMPLED_SIDE_PX))
@@ -55,6 +56,9 @@ class Footage:
                     self._repeated[frame] = np.array_equal(blocks, previous)
                     # Against the first frame of the stillness, so that slow motion adds up.
                     self._still[frame] = _changed_share(blocks, anchor) == 0
+                if is_lossless and last_image is not None:
+                    self._still[frame] = np.array_equal(image, last_image)
+                last_image = image
                 previous, anchor = blocks, anchor if self._still[frame] else blocks
                 self._decoded += 1
         except InputError as error:

@@ -96,7 +96,25 @@ def test_wait_is_noted_with_its_true_length(tmp_path, robot, frames):
     ]
 
 
-def test_camera_that_sees_nothing_of_a_motion_is_not_frozen(tmp_path, robot):
+def test_live_camera_that_is_carried_over_a_blank_table_is_not_frozen(tmp_path, robot, frames):
+    noise = np.random.default_rng(0).integers(100, 102, (LENGTH, *TEXTURE.shape), np.uint8)
+    assert (
+        faults(save(tmp_path, robot, changed(frames, EVERY, images=lambda n: {"head": noise[n]})), robot.profile) == []
+    )
+
+
+@pytest.fixture
+def lossy(monkeypatch):
+    monkeypatch.setattr("x2w_episodes.encoding.LOSSLESS_UP_TO_PIXELS", 0)
+
+
+@pytest.mark.parametrize("case", ["frozen", "frozen throughout", "frozen to the end"])
+def test_frozen_camera_is_found_in_lossy_video(tmp_path, robot, frames, case, lossy):
+    plant, kind, where = PLANTED[case]
+    assert faults(save(tmp_path, robot, plant(frames)), robot.profile) == [(kind, where)]
+
+
+def test_camera_that_sees_nothing_of_a_motion_is_not_frozen(tmp_path, robot, lossy):
     positions = wave(robot)
     positions[:, :6] = positions[0, :6]  # the waist and head, which carry the camera
     noise = np.random.default_rng(0).integers(0, 4, (LENGTH, *TEXTURE.shape), np.uint8)
