@@ -45,11 +45,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Both steps resume where they were interrupted. Delete outputs/demo-* to start afresh.
+# It resumes where it was interrupted. Delete outputs/learning to start afresh.
 demo-checkpoint: setup
-	$(BIN)/x2w collect --task fold --episodes 1200 --out outputs/demo-data
-	$(BIN)/x2w train --data outputs/demo-data --out outputs/demo-checkpoint
-	cp outputs/demo-checkpoint/checkpoint.json outputs/demo-checkpoint/model.safetensors $(DEMO)
+	$(BIN)/python benchmarks/learning.py
+	cp outputs/learning/joint/checkpoint.json outputs/learning/joint/model.safetensors $(DEMO)
 
 proto: setup
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=proto --pyi_out=proto --grpc_python_out=proto \

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
+from support import FLOW_POLICY
 from support.command import run_benchmark
 from support.live_robot import BIN
 from x2w_sim.seeds import VALIDATION
@@ -52,6 +53,7 @@ def trial(viewers: int, episodes: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(VIEWERS) as pool:
         report_path = Path(folder) / "run.json"
         command = [BIN / "x2w-runtime", "--task", "fold", "--sim", "--console", "127.0.0.1:0", "--report", report_path]
+        command += ["--ckpt", FLOW_POLICY]
         command += ["--seed", str(VALIDATION[0]), "--episodes", str(episodes)]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as run:
             try:

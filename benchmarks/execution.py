@@ -1,4 +1,4 @@
-"""Runs every strategy with the demo policy, on the same test seeds, at five round trips with jitter.
+"""Runs every strategy with the flow policy, on the same test seeds, at five round trips with jitter.
 
 `ratios` are at 100 ms, among the baselines without a prefix: the jerk of the one that reacts fastest, and the reaction
 time of the smoothest, each over ours. The plot goes to outputs/execution.png.

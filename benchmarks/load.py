@@ -1,7 +1,7 @@
 """Finds how many robots one server holds at 10 Hz with a p99 round trip under 100 ms, with and without batching.
 
-It serves the demo on a CPU, and xr2-5b with random weights on a GPU. Each robot has its own connection, prompt and
-random phase. The health service is asked throughout.
+It serves the flow policy on a CPU, and xr2-5b with random weights on a GPU. Each robot has its own connection,
+prompt and random phase. The health service is asked throughout.
 """
 
 import asyncio
@@ -16,9 +16,11 @@ import numpy as np
 import torch
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from support import FLOW_POLICY
 from support.served import OWN_CONNECTION, Robot, Served, typical_message
 
-CKPT = f"python://{Path(__file__).parent}/support/full_size_policy.py:FullSize" if torch.cuda.is_available() else "demo"
+FULL_SIZE = f"python://{Path(__file__).parent}/support/full_size_policy.py:FullSize"
+CKPT = FULL_SIZE if torch.cuda.is_available() else FLOW_POLICY
 LIMIT_MS, MOST_ROBOTS = 100, 96
 SETTLING_REQUESTS = 3
 """A robot's first request has its prompt read."""

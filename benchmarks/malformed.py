@@ -11,6 +11,7 @@ from support.command import run_benchmark  # isort: skip (it sets the threads be
 import grpc
 import numpy as np
 
+from support import FLOW_POLICY
 from support.malformed_requests import malformed
 from support.served import INFER, Robot, Served, typical_message
 
@@ -33,7 +34,7 @@ def flood(served: Served, count: int) -> dict[str, Any]:
 
 
 def measure(quick: bool) -> dict[str, Any]:
-    with Served("demo", "--max-rate", 1e6, *["--no-compile"] * quick) as served:
+    with Served(FLOW_POLICY, "--max-rate", 1e6, *["--no-compile"] * quick) as served:
         robot = Robot(served.address, typical_message(served.contract()).SerializeToString())
         figures = robot.beside(lambda: flood(served, 1000 if quick else 10_000)) | {"robot": robot.figures()}
     print(figures)

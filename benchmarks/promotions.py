@@ -1,7 +1,7 @@
 """Promotes 20 checkpoints during one fold, and compares its commands with those of the same fold left alone.
 
 The fold runs on the virtual clock against a real server, and its time stands still while a checkpoint loads. A second
-robot asks at 10 Hz of real time throughout. Each checkpoint is the demo with noise on its expert's weights.
+robot asks at 10 Hz of real time throughout. Each checkpoint is the flow policy with noise on its expert's weights.
 """
 
 import tempfile
@@ -16,10 +16,10 @@ from support.command import run_benchmark  # isort: skip (it sets the threads be
 import numpy as np
 import torch
 
+from support import FLOW_POLICY
 from support.served import Robot, Served, typical_message
 from x2w_hw.profile import load_profile
 from x2w_policy_server.checkpoint import load_checkpoint, save_checkpoint
-from x2w_policy_server.checkpoint_folder import DEMO_FOLDER
 from x2w_policy_server.serving.promotion import promote
 from x2w_policy_server.serving.settings import Source
 from x2w_proto.rates import COMMAND_HZ
@@ -34,7 +34,7 @@ ROUND_TRIP_S, WEIGHT_NOISE = 0.1, 0.03
 
 
 def write_variant(folder: Path, seed: int) -> Source:
-    model, generator = load_checkpoint(DEMO_FOLDER), torch.Generator().manual_seed(seed)
+    model, generator = load_checkpoint(FLOW_POLICY), torch.Generator().manual_seed(seed)
     for weight in model.expert.parameters():
         weight.data = weight.data * (1 + WEIGHT_NOISE * torch.randn(weight.shape, generator=generator))
     save_checkpoint(model, folder / str(seed))
@@ -90,7 +90,7 @@ def fold(served: Served, sources: list[Source]) -> dict[str, Any]:
 
 
 def measure(quick: bool) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder, Served("demo", *["--no-compile"] * quick) as served:
+    with tempfile.TemporaryDirectory() as folder, Served(FLOW_POLICY, *["--no-compile"] * quick) as served:
         sources = [write_variant(Path(folder), seed) for seed in range(3 if quick else 20)]
         robot = Robot(served.address, typical_message(served.contract()).SerializeToString())
         figures = {"left alone": fold(served, []), "promoted": robot.beside(lambda: fold(served, sources))}

@@ -1,4 +1,4 @@
-"""Runs the demo policy in real time for 30 minutes without a break, and watches rates, memory and file descriptors."""
+"""Runs the flow policy in real time for 30 minutes without a break, and watches rates, memory and file descriptors."""
 
 import json
 import tempfile
@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from support import FLOW_POLICY
 from support.command import run_benchmark
 from support.live_robot import BIN, LiveRobot, scrape
 
@@ -22,7 +23,7 @@ def usage(pid: int) -> dict[str, float]:
 def measure(quick: bool) -> dict[str, Any]:
     minutes, samples = 2 if quick else 30, []
     with tempfile.TemporaryDirectory() as name, closing(LiveRobot(Path(name))) as robot:
-        server = robot.start("server", BIN / "policy-server", "--ckpt", "demo", "--listen", "127.0.0.1:0")
+        server = robot.start("server", BIN / "policy-server", "--ckpt", FLOW_POLICY, "--listen", "127.0.0.1:0")
         metrics = robot.start_runtime(server, "fold the cloth")
         robot.go()
         began_at = time.monotonic()

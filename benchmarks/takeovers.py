@@ -14,6 +14,7 @@ import numpy as np
 from websockets.exceptions import ConnectionClosed
 
 from console import dial
+from support import FLOW_POLICY
 from support.command import run_benchmark
 from support.live_robot import BIN, LiveRobot
 from support.takeover_trials import run_takeovers
@@ -73,7 +74,7 @@ class Page:
 
 
 def in_real_time(count: int) -> dict[str, Any]:
-    """The demo policy folds meanwhile. The clock stops once the command has gone to the controller."""
+    """The flow policy folds meanwhile. The clock stops once the command has gone to the controller."""
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
 
         def kept(thing: Any) -> Any:
@@ -82,7 +83,7 @@ def in_real_time(count: int) -> dict[str, Any]:
         folder, profile, random = Path(name), load_profile(), np.random.default_rng(0)
         robot, rig = kept(LiveRobot(folder)), kept(LeaderRig(folder))
         server = robot.start(
-            "server", BIN / "policy-server", "--ckpt", "demo", "--no-compile", "--listen", "127.0.0.1:0"
+            "server", BIN / "policy-server", "--ckpt", FLOW_POLICY, "--no-compile", "--listen", "127.0.0.1:0"
         )
         client, cameras = kept(PolicyClient([server], profile.require_fit, None)), kept(open_cameras(profile, folder))
         console = kept(Console("127.0.0.1:0", None, profile, folder))

@@ -1,4 +1,4 @@
-"""Folds with the demo policy under one strategy and link, on the virtual clock: success, time, jerk and reaction."""
+"""Folds with the flow policy under one strategy and link, on the virtual clock: success, time, jerk and reaction."""
 
 import os
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from support import FLOW_POLICY
 from x2w_hw.profile import load_profile
 from x2w_learning.workers import run_seeds
 from x2w_proto.arrays import Array
@@ -50,10 +51,10 @@ class MovingStage(Stage):
 
 
 @cache
-def demo_policy() -> Any:
+def flow_policy() -> Any:
     from x2w_policy_server.xr2_policy import load_policy
 
-    return load_policy("demo")
+    return load_policy(str(FLOW_POLICY))
 
 
 class Trials:
@@ -70,7 +71,7 @@ class Trials:
         stage = MovingStage(
             load_profile(), Conditions(Scenario("fold"), cell.round_trip_ms / 1000, settings, jitter=JITTER)
         )
-        policy = demo_policy()
+        policy = flow_policy()
         contract = policy.contract.model_copy(
             update={"jpeg_quality": cell.jpeg_quality or policy.contract.jpeg_quality}
         )

@@ -7,14 +7,16 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from x2w_policy_server.checkpoint_folder import DEMO_FOLDER, read_description
+from x2w_policy_server.checkpoint_folder import read_description
 from x2w_policy_server.config import BYTES, PRESETS
 from x2w_policy_server.model import XR2
 from x2w_policy_server.weights import without_weights
 from x2w_proto.contract import CameraSpec
 from x2w_proto.policy import ChunkRequest
 
-DEMO = read_description(DEMO_FOLDER)
+from . import FLOW_POLICY
+
+X2W = read_description(FLOW_POLICY)
 PROMPT = "Fold the cloth in half, away from you."
 """38 tokens, since every size here has one for each byte. The paper's instructions have about as many."""
 
@@ -50,13 +52,13 @@ def random_model(size):
     config, side = SIZES[size]
     cameras = tuple(
         CameraSpec(name=each.name, width=side or each.width, height=side or each.height)
-        for each in DEMO.contract.cameras
+        for each in X2W.contract.cameras
     )
     letters = {letter: token for token, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
     tokenizer = Tokenizer(models.BPE(letters, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     with without_weights():
-        model = XR2(config, DEMO.contract.model_copy(update={"cameras": cameras}), DEMO.statistics, tokenizer.to_str())
+        model = XR2(config, X2W.contract.model_copy(update={"cameras": cameras}), X2W.statistics, tokenizer.to_str())
     torch.manual_seed(0)
     weights = {name: random_weight(name, empty.shape, size == "xr2-5b") for name, empty in model.named_parameters()}
     model.load_state_dict(weights, assign=True)
@@ -83,14 +85,14 @@ def random_request(contract, seed, prompt=PROMPT):
         ^ random.integers(0, 64, (each.height, each.width, 3), np.uint8)
         for each in contract.cameras
     }
-    means = {name: random.normal(spread.mean, spread.scale) for name, spread in DEMO.statistics.state.items()}
+    means = {name: random.normal(spread.mean, spread.scale) for name, spread in X2W.statistics.state.items()}
     prefix = np.tile(np.float32([means[name] for name in contract.action_names]), (seed % (contract.max_delay + 1), 1))
     return ChunkRequest(images, np.float32([means[name] for name in contract.state_names]), prompt, prefix, seed)
 
 
 def distance(chunks, others):
     """RMS, in the actions' scales."""
-    scale = np.transpose([DEMO.statistics.action[name].scale for name in DEMO.contract.action_names])
+    scale = np.transpose([X2W.statistics.action[name].scale for name in X2W.contract.action_names])
     return float(np.sqrt(np.mean(((np.array(chunks) - others) / scale) ** 2)))
 
 

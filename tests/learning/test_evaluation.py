@@ -5,8 +5,8 @@ from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import VALIDATION
 
 
-def successes(profile, episodes, wrong_images):
-    conditions = Conditions(Scenario("fold"), 0.1, Settings())
+def successes(profile, episodes, wrong_images, task="fold"):
+    conditions = Conditions(Scenario(task), 0.1, Settings())
     results = list(
         evaluate(profile, conditions, Candidate("demo"), VALIDATION[:episodes], wrong_images=wrong_images, workers=2)
     )
@@ -16,6 +16,10 @@ def successes(profile, episodes, wrong_images):
 
 def test_bundled_policy_folds(profile):
     assert successes(profile, 10, wrong_images=False) >= 8
+
+
+def test_bundled_policy_does_the_laundry(profile):
+    assert successes(profile, 2, wrong_images=False, task="laundry") == 2
 
 
 def test_bundled_policy_fails_on_another_episodes_images(profile):

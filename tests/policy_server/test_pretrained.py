@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import torch
-from benchmarks.support.model_sizes import DEMO
+from benchmarks.support.model_sizes import X2W
 from benchmarks.support.stock_model import qwen_config
 from tokenizers import Tokenizer as Pieces
 from tokenizers import models, pre_tokenizers, trainers
@@ -90,15 +90,15 @@ def test_configuration_is_read_as_transformers_4_wrote_it_and_another_models_is_
         Pretrained(str(folder), PRESETS["xr2-5b"])
     (shard := next(folder.glob("*.safetensors"))).unlink()
     with pytest.raises(InputError, match=shard.name):
-        pretrained.load_into(Backbone(MODEL, DEMO.contract.cameras))
+        pretrained.load_into(Backbone(MODEL, X2W.contract.cameras))
 
 
 @torch.no_grad()
 def test_full_size_has_qwens_weights_and_runs_on_the_meta_device(published):
     config, cameras = PRESETS["xr2-5b"], tuple(CameraSpec(name=name, width=256, height=256) for name in "abc")
-    contract = DEMO.contract.model_copy(update={"cameras": cameras})
+    contract = X2W.contract.model_copy(update={"cameras": cameras})
     with without_weights():
-        model = XR2(config, contract, DEMO.statistics, (published[0] / "tokenizer.json").read_text()).to("meta")
+        model = XR2(config, contract, X2W.statistics, (published[0] / "tokenizer.json").read_text()).to("meta")
     with torch.device("meta"):
         shapes = {name: each.shape for name, each in Qwen3VLModel(qwen_config(config)).state_dict().items()}
     assert {name: each.shape for name, each in model.backbone.state_dict().items()} == shapes

@@ -7,6 +7,7 @@ import pytest
 
 from learning.training.squares import STATE, picture, run, write_squares
 from x2w_learning.dagger.plan import Plan
+from x2w_learning.training.recipe import Recipe
 from x2w_policy_server.checkpoint_folder import is_small
 from x2w_policy_server.xr2_policy import load_policy
 from x2w_proto import wire
@@ -32,6 +33,10 @@ def test_few_episodes_learns_from_pixels_and_is_served_uncompiled_and_refuses_lo
     assert is_small(out)
     with pytest.raises(InputError, match="would freeze the convolutions"):
         run(data, tmp_path / "lora", start_from=str(out), lora_rank=2)
+
+
+def test_two_tasks_is_a_recipe_that_never_mirrors_the_laundry():
+    assert not Recipe.from_options(**read_toml(EXAMPLES / "two_tasks.toml", "recipe")).mirror
 
 
 def test_few_corrections_replaces_a_rounds_defaults():
