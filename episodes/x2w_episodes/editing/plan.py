@@ -86,10 +86,10 @@ def plan(sources: Sequence[Dataset], out: Path, edits: Edits) -> dict[Path, list
         ]
     for folder, pieces in outputs.items():
         if not pieces:
-            unknown = sum(record.success is None for _, record in numbering.episodes)
+            unjudged = sum(record.success is None for _, record in numbering.episodes)
             raise InputError(
                 f"No episode is left for {folder}, of the {len(numbering.episodes)} that were given."
-                + f" The outcome of {unknown} is unknown: --outcome sets it." * bool(unknown)
+                + f" The outcome of {unjudged} is unknown: --outcome sets it." * bool(unjudged)
             )
     return outputs
 

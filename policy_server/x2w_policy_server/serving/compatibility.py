@@ -12,7 +12,7 @@ def require_same_contract(contract: Contract, other: Contract, name: str) -> Non
             serving, offered = next((pair for pair in zip(serving, offered, strict=True) if pair[0] != pair[1]), (0, 0))
         elif isinstance(serving, tuple):
             serving, offered = (
-                ", ".join(getattr(each, "name", each) for each in side) or "none" for side in (serving, offered)
+                ", ".join(str(getattr(each, "name", each)) for each in side) or "none" for side in (serving, offered)
             )
         if serving != offered:
             raise ContractError(
