@@ -32,7 +32,7 @@ def test_few_episodes_learns_from_pixels_and_is_served_uncompiled_and_refuses_lo
     assert np.abs(actions - goals).mean() < np.abs(goals).mean() / 2
     assert is_small(out)
     with pytest.raises(InputError, match="would freeze the convolutions"):
-        run(data, tmp_path / "lora", start_from=str(out), lora_rank=2)
+        run(data, tmp_path / "lora", model="xr2-keypoints", start_from=str(out), lora_rank=2)
 
 
 def test_two_tasks_is_a_recipe_that_never_mirrors_the_laundry():
