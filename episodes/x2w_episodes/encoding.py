@@ -12,7 +12,8 @@ import numpy as np
 from x2w_proto.arrays import Image
 from x2w_proto.contract import CameraSpec
 
-LOSSLESS_UP_TO_PIXELS, LOSSLESS_FORMAT = 256 * 256, "gbrp"
+LOSSLESS_FORMAT = "gbrp"
+LOSSLESS_UP_TO_PIXELS = 256 * 256
 """A policy sees so small an image as it is, and subsampled colour would smear what it must locate."""
 QP = 24
 KEYFRAME_INTERVAL = 10  # frames. LeRobot reads at random, and decodes from the last keyframe each time.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from x2w_episodes.reader import Episode
 from x2w_hw.model import RobotModel
@@ -12,12 +13,13 @@ from x2w_hw.profile import Profile
 from x2w_proto.arrays import Array
 from x2w_proto.errors import InputError
 from x2w_proto.rates import COMMAND_HZ
+from x2w_proto.validation import describe
 from x2w_runtime.executor import Phase
 from x2w_runtime.playback import Playback
 from x2w_sim.fold.scene import SETTLE_S
 from x2w_sim.harness import Lockstep
 from x2w_sim.robot import stage_robot
-from x2w_sim.scenario import Scenario, Variation, read_scenario
+from x2w_sim.scenario import Scenario, Variation
 from x2w_sim.snapshot import Snapshot
 from x2w_sim.tasks import SIMULATED, TaskScene, make_scene, simulated_procedure
 from x2w_sim.video import write_video
@@ -86,3 +88,10 @@ def simulate_replay(
         write_video(profile, scenario, {seed: snapshots}, video)
     success, failure = (None, "") if isinstance(scene, BareFloor) else (not scene.verdict, scene.verdict)
     return Replayed(playback, seed, success, failure, scene.world.judge.violations)
+
+
+def read_scenario(recorded: str) -> Scenario:
+    try:
+        return TypeAdapter(Scenario).validate_json(recorded)
+    except ValidationError as error:
+        raise InputError(f"the episode's scenario is malformed: {describe(error)}.") from error

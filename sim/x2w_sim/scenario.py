@@ -1,12 +1,8 @@
-"""Which scenes a seed chooses among. Nothing here imports MuJoCo."""
+"""Which scenes a seed chooses among. `x2w stop` loads this too, so it imports no library."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from typing import Literal
-
-from pydantic import TypeAdapter, ValidationError
-
-from x2w_proto.errors import InputError
-from x2w_proto.validation import describe
 
 Variation = Literal["plain", "hard"]
 COLLECTED_MOVED_SHARE = 0.5
@@ -23,11 +19,4 @@ class Scenario:
     @property
     def recorded(self) -> str:
         """As a dataset has it beside an episode's seed."""
-        return TypeAdapter(Scenario).dump_json(self).decode()
-
-
-def read_scenario(recorded: str) -> Scenario:
-    try:
-        return TypeAdapter(Scenario).validate_json(recorded)
-    except ValidationError as error:
-        raise InputError(f"the episode's scenario is malformed: {describe(error)}.") from error
+        return json.dumps(asdict(self) | {"moved_share": float(self.moved_share)}, separators=(",", ":"))

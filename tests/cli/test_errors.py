@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -44,6 +46,11 @@ def test_malformed_profile(shell, edited_profile, command):
 
 def test_other_peoples_policy_is_sent_to_a_server_of_its_own(shell):
     assert "Serve it with `policy-server`" in refused(shell.run(*FOLD, "--ckpt", "python://mine.py:Mine"))
+
+
+def test_stop_waits_for_no_library_that_other_commands_need():
+    code = "import sys, x2w_cli.x2w; print(*{'pydantic', 'pyarrow', 'mujoco', 'torch'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 
 
 def test_stop_that_nobody_heard_fails_loudly(shell):

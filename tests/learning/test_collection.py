@@ -5,7 +5,8 @@ from x2w_episodes.reader import Dataset
 from x2w_learning.collection import collect
 from x2w_proto.errors import InputError
 from x2w_sim.fold import rehearsal
-from x2w_sim.scenario import Scenario, read_scenario
+from x2w_sim.replay import read_scenario
+from x2w_sim.scenario import Scenario
 from x2w_sim.seeds import TEST
 
 

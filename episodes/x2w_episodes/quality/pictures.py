@@ -51,15 +51,14 @@ class Footage:
                 blocks = cv2.resize(sample, BLOCKS, interpolation=cv2.INTER_AREA).astype(np.int16)
                 self._black[frame] = (blocks <= BLACK_LEVEL).mean() >= BLACK_SHARE
                 self._colour_sum += blocks.mean(axis=(0, 1))
-                if previous is not None and anchor is not None:
+                if last_image is not None and previous is not None and anchor is not None:
                     self._changed[frame] = _changed_share(blocks, previous)
                     self._repeated[frame] = np.array_equal(blocks, previous)
-                    # Against the first frame of the stillness, so that slow motion adds up.
-                    self._still[frame] = _changed_share(blocks, anchor) == 0
-                if is_lossless and last_image is not None:
-                    self._still[frame] = np.array_equal(image, last_image)
-                last_image = image
-                previous, anchor = blocks, anchor if self._still[frame] else blocks
+                    # Blocks are held against the first frame of the stillness, so that slow motion adds up.
+                    self._still[frame] = (
+                        np.array_equal(image, last_image) if is_lossless else _changed_share(blocks, anchor) == 0
+                    )
+                last_image, previous, anchor = image, blocks, anchor if self._still[frame] else blocks
                 self._decoded += 1
         except InputError as error:
             self._problem = str(error).rstrip(".")
